@@ -1,0 +1,1 @@
+//! Private to Sillage: what events, fields and values mean.

@@ -1,0 +1,1 @@
+//! CTF 2 metadata: a sequence of JSON fragments.

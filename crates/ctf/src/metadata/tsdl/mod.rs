@@ -1,0 +1,1 @@
+//! CTF 1.8 metadata: the Trace Stream Description Language.

@@ -1,0 +1,1 @@
+//! Private to Sillage: event classes, event views, clocks, gaps and the ordered merge.

@@ -1,0 +1,1 @@
+//! Private to Sillage: finds the traces in a folder, an archive or standard input.

@@ -1,0 +1,1 @@
+//! Private to Sillage: events as lines of text, JSON and CSV.

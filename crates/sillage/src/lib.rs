@@ -1,0 +1,1 @@
+//! Read system traces and learn what their fields mean.
