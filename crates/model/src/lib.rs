@@ -1,1 +1,33 @@
 //! Private to Sillage: event classes, event views, clocks, gaps and the ordered merge.
+//!
+//! A reader turns its format into a [`Recording`]: classes, and streams that can be opened as
+//! [`Source`]s. A source fills [`Chunk`]s with events in the *packed form* that [`Type`]
+//! describes, so nothing after it knows about byte orders, bit fields or alignment. [`Merge`]
+//! orders the chunks' rows into [`Batch`]es, and [`pipeline`] spreads batches over threads.
+
+mod batch;
+mod buffer;
+mod clock;
+mod event;
+mod gap;
+mod merge;
+mod notice;
+pub mod pipeline;
+mod recording;
+mod source;
+mod suggest;
+mod types;
+mod value;
+
+pub use batch::{Batch, Row, Segment, Thread, ThreadName};
+pub use buffer::ByteBuffer;
+pub use clock::{Clock, NANOS_PER_SECOND, NO_TIME, Origin, Rounding};
+pub use event::{Event, EventClass, Field, Scope};
+pub use gap::{Gap, GapKind};
+pub use merge::{Merge, ReadAhead};
+pub use notice::{Excerpt, Notice, Place, Severity};
+pub use recording::{Recording, Stream, Trace};
+pub use source::{Chunk, Packet, Source, StreamReader};
+pub use suggest::closest;
+pub use types::{Array, Choice, Integer, Label, Member, Structure, Type};
+pub use value::{Elements, Members, Value, View, WideInteger, load_u32, load_u64, until_null};

@@ -1,0 +1,83 @@
+//! A stretch of a stream whose events are not there.
+
+use std::fmt;
+use std::path::PathBuf;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum GapKind {
+    /// The tracer dropped this many events.
+    DiscardedEvents(u64),
+    /// The tracer dropped or overwrote this many packets.
+    LostPackets(u64),
+    /// The file is not as a tracer writes it. `bytes` were passed over; none if all events could
+    /// be read all the same.
+    Damage { cause: String, bytes: u64 },
+    /// This many bytes of filler where events could have been: a buffer that was saved before it
+    /// was full.
+    Unused(u64),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Gap {
+    pub kind: GapKind,
+    /// Index in [`Recording::streams`](crate::Recording::streams).
+    pub stream: usize,
+    pub cpu: Option<u32>,
+    /// The missing events are between these times, where known.
+    pub begin: Option<i64>,
+    pub end: Option<i64>,
+    /// As it is shown to the user.
+    pub path: PathBuf,
+    /// Where the damage starts, or the packet that tells of the loss.
+    pub offset: u64,
+}
+
+impl Gap {
+    pub fn is_damage(&self) -> bool {
+        matches!(self.kind, GapKind::Damage { .. })
+    }
+
+    pub fn hides_events(&self) -> bool {
+        !matches!(
+            self.kind,
+            GapKind::Damage { bytes: 0, .. } | GapKind::Unused(_)
+        )
+    }
+}
+
+impl fmt::Display for GapKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let plural = |count: &u64| if *count == 1 { "" } else { "s" };
+        match self {
+            Self::DiscardedEvents(count) => {
+                write!(f, "the tracer discarded {count} event{}", plural(count))
+            }
+            Self::LostPackets(count) => {
+                write!(f, "the tracer lost {count} packet{}", plural(count))
+            }
+            Self::Unused(bytes) => {
+                write!(f, "{bytes} bytes of filler, taken as unused buffer space")
+            }
+            Self::Damage { cause, bytes: 0 } => f.write_str(cause),
+            Self::Damage { cause, bytes } => {
+                write!(
+                    f,
+                    "{cause}; {bytes} byte{} could not be read",
+                    plural(bytes)
+                )
+            }
+        }
+    }
+}
+
+impl fmt::Display for Gap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{}: offset {}: {}",
+            self.path.display(),
+            self.offset,
+            self.kind
+        )
+    }
+}

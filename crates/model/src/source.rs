@@ -1,0 +1,44 @@
+//! What a format's reader gives the merge.
+
+use crate::{ByteBuffer, Gap, Row};
+
+/// What the events of a chunk share.
+#[derive(Clone, Debug, Default)]
+pub struct Packet {
+    pub cpu: Option<u32>,
+    /// The packed form of [`Scope::Packet`](crate::Scope::Packet).
+    pub context: Vec<u8>,
+}
+
+/// Consecutive events of one packet, or else one gap.
+#[derive(Debug, Default)]
+pub struct Chunk {
+    pub rows: Vec<Row>,
+    /// The rows' events, in their order.
+    pub bytes: ByteBuffer,
+    pub packet: Packet,
+    pub gap: Option<Gap>,
+    /// Bytes of the input that were read or passed over for this chunk.
+    pub input_bytes: u64,
+}
+
+impl Chunk {
+    pub fn clear(&mut self) {
+        self.rows.clear();
+        self.bytes.clear();
+        self.gap = None;
+        self.input_bytes = 0;
+    }
+}
+
+/// One pass over a stream.
+pub trait Source: Send {
+    /// Puts at least one event, or a gap, in the empty `chunk`. Returns false at the end.
+    fn fill(&mut self, chunk: &mut Chunk) -> bool;
+}
+
+pub trait StreamReader: Send + Sync {
+    /// Starts at or before the first event whose time is `from` or later, passing over what it can
+    /// without decoding. The source reads about `window` bytes at a time.
+    fn open(&self, from: Option<i64>, window: usize) -> Box<dyn Source>;
+}

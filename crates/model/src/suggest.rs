@@ -1,0 +1,33 @@
+//! Suggestions for a misspelt name.
+
+/// Up to three of `known` that are close to `wanted`, the closest first.
+pub fn closest<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+    let wanted = wanted.to_lowercase();
+    let score = |name: &str| {
+        let name = name.to_lowercase();
+        let likeness = strsim::normalized_damerau_levenshtein(&wanted, &name);
+        if wanted.len() > 2 && name.contains(&wanted) {
+            likeness.max(0.6)
+        } else {
+            likeness
+        }
+    };
+    let scored = known.into_iter().map(|name| (score(name), name));
+    let mut close: Vec<_> = scored.filter(|&(score, _)| score >= 0.6).collect();
+    close.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
+    close.dedup();
+    close.into_iter().take(3).map(|(_, name)| name).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_typos_and_parts_but_not_strangers() {
+        let known = ["sched_switch", "irq_handler_entry", "syscall_entry_openat"];
+        assert_eq!(closest("Sched_swtich", known), ["sched_switch"]);
+        assert_eq!(closest("openat", known), ["syscall_entry_openat"]);
+        assert!(closest("banana", known).is_empty());
+    }
+}
