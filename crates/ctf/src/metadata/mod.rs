@@ -1,5 +1,6 @@
 //! The metadata of a trace, in either of its two languages, read into one [`TraceClass`].
 
+pub mod container;
 mod diagnostic;
 pub mod json;
 pub mod limits;
