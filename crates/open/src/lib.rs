@@ -1,1 +1,3 @@
 //! Private to Sillage: finds the traces in a folder, an archive or standard input.
+
+pub mod spool;
