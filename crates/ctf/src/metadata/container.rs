@@ -120,7 +120,8 @@ impl Header {
         let [.., compression, encryption, checksum, major, minor] = *fixed;
 
         let is_text = |byte: u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
-        let version = (!is_text(major)).then_some((major, minor));
+        let is_draft = is_text(major) || content_bits == DRAFT_HEADER_BYTES * 8;
+        let version = (!is_draft).then_some((major, minor));
         // Four bytes of JSON never make a number as small as a header's size.
         let sizes = PMETA_HEADER_BYTES * 8..=content_bits.min(0xff_ffff);
         let size = match (version, word(PMETA_HEADER_BYTES - 4)) {
@@ -242,6 +243,168 @@ impl PacketReader<'_> {
                 offset: at as u64,
                 message,
             });
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use ByteOrder::{Big, Little};
+
+    /// `tail` is the header from the version on.
+    fn packet_with(order: ByteOrder, tail: &[u8], text: &[u8], padding: usize) -> Vec<u8> {
+        let word = |bytes: usize| match order {
+            Little => (bytes as u32 * 8).to_le_bytes(),
+            Big => (bytes as u32 * 8).to_be_bytes(),
+        };
+        let content = DRAFT_HEADER_BYTES + tail.len() + text.len();
+        let sizes = [word(content), word(content + padding)].concat();
+        let padding = vec![0; padding];
+        [
+            &magic(order)[..],
+            &[7; 16],
+            &[0; 4],
+            &sizes,
+            &[0; 3],
+            tail,
+            text,
+            &padding,
+        ]
+        .concat()
+    }
+
+    fn packets(texts: &[&str]) -> Vec<u8> {
+        let packet = |text: &&str| packet_with(Little, &[1, 8], text.as_bytes(), 3);
+        texts.iter().flat_map(packet).collect()
+    }
+
+    fn outcome(bytes: &[u8]) -> (String, Vec<(Severity, u64)>) {
+        let Unwrapped { text, problems, .. } = unwrap(bytes);
+        (
+            text,
+            problems
+                .iter()
+                .map(|problem| (problem.severity, problem.offset))
+                .collect(),
+        )
+    }
+
+    #[test]
+    fn plain_text_from_any_editor() {
+        let utf16 =
+            |bytes: fn(u16) -> [u8; 2]| "\u{feff}a é".encode_utf16().flat_map(bytes).collect();
+        let files: [Vec<u8>; 4] = [
+            "a é\0\0".into(),
+            "\u{feff}a é".into(),
+            utf16(u16::to_le_bytes),
+            utf16(u16::to_be_bytes),
+        ];
+        for file in files {
+            assert_eq!(
+                unwrap(&file),
+                Unwrapped {
+                    text: "a é".into(),
+                    ..Unwrapped::default()
+                }
+            );
+        }
+        assert_eq!(outcome(b"/* \xe9 */"), ("/* \u{fffd} */".into(), vec![]));
+    }
+
+    #[test]
+    fn packets_join_even_inside_a_character() {
+        for order in [Little, Big] {
+            let parts = [
+                packet_with(order, &[1, 8], b"a\xc3", 5),
+                packet_with(order, &[1, 8], b"\xa9b", 0),
+            ];
+            let expected = Unwrapped {
+                text: "aéb".into(),
+                packetized: true,
+                byte_order: Some(order),
+                uuid: Some([7; 16]),
+                problems: vec![],
+            };
+            assert_eq!(unwrap(&[&parts.concat()[..], b"\0\0\n"].concat()), expected);
+        }
+    }
+
+    #[test]
+    fn ctf2_comes_with_either_header() {
+        let text = "\x1e{\"type\": \"preamble\"}";
+        for tail in [&[2, 0][..], &[2, 0, 0, 0, 0, 0, 0, 1, 0x60]] {
+            assert_eq!(
+                outcome(&packet_with(Big, tail, text.as_bytes(), 9)),
+                (text.into(), vec![])
+            );
+        }
+    }
+
+    #[test]
+    fn draft_headers_are_reported_once() {
+        let file = [&b"trace"[..], b" {};", b""]
+            .map(|text| packet_with(Little, &[], text, 4))
+            .concat();
+        assert_eq!(
+            outcome(&file),
+            ("trace {};".into(), vec![(Severity::Departure, 0)])
+        );
+    }
+
+    #[test]
+    fn a_cut_keeps_the_text_before_it() {
+        let file = packets(&["one ", "two"]);
+        assert_eq!(outcome(&file[..file.len() - 2]), ("one two".into(), vec![]));
+        assert_eq!(
+            outcome(&file[..file.len() - 4]),
+            ("one tw".into(), vec![(Severity::Error, 44)])
+        );
+        assert_eq!(
+            outcome(&file[..50]),
+            ("one ".into(), vec![(Severity::Error, 44)])
+        );
+    }
+
+    #[test]
+    fn a_damaged_packet_leaves_a_hole() {
+        // The magic number, the content size and the compression scheme.
+        for offset in [0, 25, 32] {
+            for (start, text) in [(0, "\0two end"), (44, "one \0end")] {
+                let mut file = packets(&["one ", "two ", "end"]);
+                file[start + offset] = 0x7f;
+                assert_eq!(
+                    outcome(&file),
+                    (text.into(), vec![(Severity::Error, start as u64)])
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn a_wrong_packet_size_hides_no_packet() {
+        let mut file = packets(&["one ", "two"]);
+        file[30] = 1;
+        assert_eq!(
+            outcome(&file),
+            ("one two".into(), vec![(Severity::Departure, 0)])
+        );
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn untouched_packets_survive(changes in prop::collection::vec((44..88usize, any::<u8>()), 1..6)) {
+            let mut file = packets(&["one ", "two ", "end"]);
+            for (offset, byte) in changes {
+                file[offset] = byte;
+            }
+            let text = unwrap(&file).text;
+            prop_assert!(text.starts_with("one ") && text.ends_with("end"), "{text:?}");
         }
     }
 }

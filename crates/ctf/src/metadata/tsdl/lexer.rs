@@ -92,7 +92,7 @@ impl<'a> Lexer<'a> {
         let text = text.get(..u32::MAX as usize).unwrap_or(text);
         Self {
             // Unused buffer space, and the end-of-file mark of DOS.
-            text: text.trim_end_matches(['\0', '\x1a']),
+            text: text.trim_end_matches(['\0', '\x1a', '\n', '\r', ' ']),
             at: 0,
             searched_to: 0,
         }

@@ -11,6 +11,8 @@ mod lower;
 mod parser;
 mod report;
 mod signature;
+#[cfg(test)]
+mod tests;
 
 use super::{ByteOrder, Diagnostic, Parsed, limits};
 use ast::{Document, Span};

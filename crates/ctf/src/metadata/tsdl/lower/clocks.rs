@@ -202,6 +202,7 @@ impl<'a> Lowering<'a, '_> {
         field: &Field<'a>,
     ) -> Option<usize> {
         let clocks = &mut self.clocks;
+        // A `freq` in text that could not be parsed is the mark of a lost clock.
         if clocks.incomplete || self.doubtful.contains("freq") {
             return of_stream;
         }

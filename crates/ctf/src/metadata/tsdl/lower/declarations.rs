@@ -129,7 +129,7 @@ impl<'a> Lowering<'a, '_> {
             Some(&EnvValue::Integer(length)) => u64::try_from(length).ok(),
             _ => None,
         };
-        if length.is_none() {
+        if length.is_none() && !self.env.incomplete && !self.doubtful.contains(name) {
             let message = format!(
                 "`env` has no entry {} that is an integer, zero or more",
                 Quoted(name)
@@ -251,12 +251,15 @@ impl<'a> Lowering<'a, '_> {
         mut packing: Option<&mut Packing>,
     ) -> bool {
         if syntax.declarators.is_empty() {
-            let names_a_type = names_a_type(&syntax.ty);
-            if !names_a_type {
-                self.report
-                    .error("missing-name", syntax.ty.head, "this field has no name");
+            if names_a_type(&syntax.ty) {
+                return self.ty(&syntax.ty).is_some();
             }
-            return self.ty(&syntax.ty).is_some() && names_a_type;
+            // After a lost brace, the name of the enclosing field looks like a type alone.
+            if !self.is_damaged(syntax.ty.head) {
+                let message = "a field needs both a type and a name";
+                self.report.error("missing-name", syntax.ty.head, message);
+            }
+            return false;
         }
         let mut sound = true;
         let mut base = None;

@@ -36,8 +36,12 @@ use types::Reference;
 struct Lowering<'a, 'r> {
     text: &'a str,
     report: &'r mut Report,
+    /// The top-level statements that hold a syntax error.
+    damaged: &'a [Span],
     /// Names that may have been declared in text that could not be parsed.
     doubtful: HashSet<&'a str>,
+    /// Types that have been reported as not declared.
+    undeclared: HashSet<String>,
     native_order: ByteOrder,
     uuid: Option<[u8; 16]>,
     env: Env<'a>,
@@ -77,7 +81,9 @@ pub(super) fn lower<'a>(
     let lowering = Lowering {
         text,
         report,
+        damaged: &document.damaged,
         doubtful: names::doubtful_names(text, document),
+        undeclared: HashSet::new(),
         // Until the trace says, and so that types can be checked even if it never does.
         native_order: ByteOrder::Little,
         uuid: None,
@@ -139,6 +145,15 @@ impl<'a> Lowering<'a, '_> {
             streams: classes,
             key_count: self.key_count,
         })
+    }
+
+    fn is_damaged(&self, span: Span) -> bool {
+        let index = self
+            .damaged
+            .partition_point(|statement| statement.end <= span.start);
+        self.damaged
+            .get(index)
+            .is_some_and(|statement| statement.start <= span.start)
     }
 
     fn only_trace_block(&mut self, document: &'a Document<'a>) -> Option<&'a Block<'a>> {

@@ -134,6 +134,10 @@ impl<'a> Lowering<'a, '_> {
         if words.iter().any(|word| self.doubtful.contains(word)) {
             return None;
         }
+        // One declaration mends every use, so the first speaks for all.
+        if !self.undeclared.insert(as_alias) {
+            return None;
+        }
 
         let message = format!("the {} {} is not declared", namespace.noun(), Quoted(name));
         let help = if namespace != Namespace::Alias {

@@ -170,7 +170,7 @@ impl<'a> Lowering<'a, '_> {
         let stream = &mut streams.list[index];
         stream.event_blocks += 1;
         let id = self.event_id(given_id, missing_at, stream);
-        if stream.broken {
+        if stream.broken || !sound {
             return;
         }
         let [first, second, third] = stream.roots.each_mut().map(Option::as_mut);
@@ -185,7 +185,7 @@ impl<'a> Lowering<'a, '_> {
         };
         earlier[Root::SpecificContext as usize] = context.as_mut();
         let payload = self.build_root(Root::Payload, payload, &mut earlier, &mut stream.clock);
-        if let (Some(id), Ok(payload), true) = (id, payload, sound) {
+        if let (Some(id), Ok(payload)) = (id, payload) {
             stream.events.push(EventClass {
                 id,
                 name: name.map(str::to_owned),

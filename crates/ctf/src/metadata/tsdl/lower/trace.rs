@@ -14,6 +14,8 @@ use crate::metadata::{ByteOrder, EnvValue, Identity};
 pub(super) struct Env<'a> {
     pub entries: Vec<(String, EnvValue)>,
     index: HashMap<&'a str, usize>,
+    /// An entry may have been lost to a syntax error.
+    pub incomplete: bool,
 }
 
 impl Env<'_> {
@@ -35,6 +37,7 @@ pub(super) struct TraceBlock<'a> {
 
 impl<'a> Lowering<'a, '_> {
     pub(super) fn env(&mut self, block: &'a Block<'a>) {
+        self.env.incomplete |= !block.body.complete;
         for Attribute { name, value } in attributes_of(&block.body) {
             let integer = value.integer().map(EnvValue::Integer);
             let Some(meaning) = integer.or_else(|| Some(EnvValue::Text(value.text()?.to_owned())))
@@ -45,7 +48,7 @@ impl<'a> Lowering<'a, '_> {
                 }
                 continue;
             };
-            let Env { entries, index } = &mut self.env;
+            let Env { entries, index, .. } = &mut self.env;
             let index = *index.entry(&name.text).or_insert(entries.len());
             match entries.get_mut(index) {
                 Some(entry) => {

@@ -27,6 +27,12 @@ struct Parser<'a, 'r> {
     blamed: Option<Span>,
     /// The current top-level statement holds a syntax error.
     damaged: bool,
+    /// The lexer and the token at the start of that statement.
+    statement_start: (Lexer<'a>, Token),
+    /// Braces have been counted up to this offset.
+    counted_to: u32,
+    /// The statement's braces do not match, so that nothing after its first error can be placed.
+    lost: bool,
 }
 
 pub(super) fn parse<'a>(text: &'a str, report: &mut Report) -> Document<'a> {
@@ -44,6 +50,9 @@ pub(super) fn parse<'a>(text: &'a str, report: &mut Report) -> Document<'a> {
         depth: 0,
         blamed: None,
         damaged: false,
+        statement_start: (Lexer::new(text), start),
+        counted_to: 0,
+        lost: false,
     };
     parser.bump();
     parser.document()
@@ -137,10 +146,12 @@ impl<'a> Parser<'a, '_> {
         !self.on_one_line(self.previous.span, self.token.span)
     }
 
-    /// Marks a syntax error at the current token; false if it has been blamed already.
+    /// Marks a syntax error at the current token; false if it only follows from an earlier one.
     fn blame(&mut self) -> bool {
+        let is_new = self.blamed.replace(self.token.span) != Some(self.token.span) && !self.lost;
         self.damaged = true;
-        self.blamed.replace(self.token.span) != Some(self.token.span)
+        self.lost = self.lost || self.braces_mismatch();
+        is_new
     }
 
     fn unexpected(&mut self, wanted: &str) -> Failed {
@@ -159,6 +170,13 @@ impl<'a> Parser<'a, '_> {
                 let message = format!("the metadata ends where {wanted} should follow");
                 let reported = report.error("unexpected-end", self.previous.span, message);
                 reported.help("the file may have been cut short");
+            }
+            Kind::UnclosedText if self.text[span.end as usize..].starts_with('\0') => {
+                report.error(
+                    "null-character",
+                    span,
+                    "a null character cuts this string short",
+                );
             }
             Kind::UnclosedText => report
                 .error("unclosed-string", span, "this string is never closed")

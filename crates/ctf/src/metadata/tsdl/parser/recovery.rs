@@ -9,12 +9,49 @@ impl Parser<'_, '_> {
         BlockKind::from_keyword(self.word()).filter(|_| self.peek().kind == Kind::OpenBrace)
     }
 
+    /// `event name {`, which some dialects write: an error of its own, not part of the last.
+    fn at_named_block(&self) -> bool {
+        BlockKind::from_keyword(self.word()).is_some() && self.peek().kind == Kind::Word
+    }
+
     /// Whether the current token cannot be inside any braces, so that all open ones are given up.
     pub(super) fn at_outside(&self) -> bool {
-        matches!(
-            self.token.kind,
-            Kind::End | Kind::Hole | Kind::UnclosedComment
-        ) || self.at_block().is_some()
+        self.lost
+            || matches!(
+                self.token.kind,
+                Kind::End | Kind::Hole | Kind::UnclosedComment
+            )
+            || self.at_block().is_some()
+    }
+
+    /// Counts braces from the start of the top-level statement to the next sure start of one.
+    /// Text is counted only once, which keeps the work linear: asked again, this says no.
+    pub(super) fn braces_mismatch(&mut self) -> bool {
+        let (mut lexer, mut token) = self.statement_start.clone();
+        if token.span.start < self.counted_to {
+            return false;
+        }
+        let first = token.span;
+        let mut open = 0i64;
+        while !matches!(token.kind, Kind::End | Kind::Hole) {
+            let next = lexer.token();
+            let word = self.source(token.span);
+            let starts_block =
+                next.kind == Kind::OpenBrace && BlockKind::from_keyword(word).is_some();
+            let starts_alias = word == "typealias" && self.is_unindented(token.span);
+            if token.span != first && (starts_block || starts_alias) {
+                break;
+            }
+            open += i64::from(token.kind == Kind::OpenBrace)
+                - i64::from(token.kind == Kind::CloseBrace);
+            token = next;
+        }
+        self.counted_to = token.span.start;
+        open != 0
+    }
+
+    fn is_unindented(&self, span: Span) -> bool {
+        self.text[..span.start as usize].ends_with(['\n', '\r'])
     }
 
     pub(super) fn at_type_naming(&self) -> bool {
@@ -40,7 +77,7 @@ impl Parser<'_, '_> {
         } else {
             self.at(Kind::CloseBrace) || (self.at(Kind::Word) && self.at_line_start())
         };
-        if !end_is_plain || self.blamed == Some(self.token.span) {
+        if !end_is_plain || self.lost || self.blamed == Some(self.token.span) {
             return Err(self.unexpected("`;`"));
         }
         self.report
@@ -92,19 +129,23 @@ impl Parser<'_, '_> {
     /// Skips to the next block or top-level declaration. The depth of braces is in doubt by now,
     /// so a declaration counts only if it is not indented, or follows with no brace in between.
     pub(super) fn skip_to_top_level(&mut self) {
-        let mut depth_is_known = true;
+        let mut depth_is_known = !self.lost;
         while !self.at(Kind::End) && self.at_block().is_none() {
-            let before = &self.text[..self.token.span.start as usize];
-            let unindented = before.ends_with(['\n', '\r']);
+            let unindented = self.is_unindented(self.token.span);
             if (self.at_type_naming() && (unindented || depth_is_known))
                 || (self.at_compound_type() && unindented)
+                || (unindented && self.at_named_block())
             {
                 return;
             }
             match self.token.kind {
                 Kind::OpenBrace => depth_is_known = false,
+                Kind::Hole if self.previous.kind == Kind::UnclosedText => {}
                 Kind::UnclosedComment | Kind::Hole => {
+                    // These cost more than the statement, so they are always reported.
+                    let lost = std::mem::take(&mut self.lost);
                     self.unexpected("a declaration");
+                    self.lost = lost;
                 }
                 _ => {}
             }

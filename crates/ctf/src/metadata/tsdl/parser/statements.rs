@@ -25,11 +25,13 @@ impl<'a> Parser<'a, '_> {
         let mut statements: Vec<Statement<'a>> = Vec::new();
         let mut damaged = Vec::new();
         while !self.at(Kind::End) {
-            if self.skip_empty_statement() {
+            if self.at(Kind::Semicolon) {
+                self.skip_semicolon();
                 continue;
             }
             let start = self.token.span;
-            self.damaged = false;
+            (self.damaged, self.lost) = (false, false);
+            self.statement_start = (self.lexer.clone(), self.token);
             if self.at_attribute() {
                 self.reject_stray_attribute(statements.last_mut());
             }
@@ -107,7 +109,7 @@ impl<'a> Parser<'a, '_> {
     fn block(&mut self, kind: BlockKind) -> Parse<StatementKind<'a>> {
         let keyword = self.bump();
         let mut body = self.body(Contents::Block)?;
-        if self.end_statement(true).is_err() {
+        if self.lost || self.end_statement(true).is_err() {
             // More of the block may follow a brace that was one too many.
             body.complete = false;
             self.skip_to_top_level();
@@ -119,15 +121,11 @@ impl<'a> Parser<'a, '_> {
         }))
     }
 
-    fn skip_empty_statement(&mut self) -> bool {
-        let found = self.at(Kind::Semicolon);
-        if found {
-            let span = self.bump();
-            self.report
-                .departure("extra-semicolon", span, "this `;` ends nothing")
-                .help("remove it");
-        }
-        found
+    fn skip_semicolon(&mut self) {
+        let span = self.bump();
+        self.report
+            .departure("extra-semicolon", span, "this `;` ends nothing")
+            .help("remove it");
     }
 
     pub(super) fn body(&mut self, contents: Contents) -> Parse<Body<'a>> {
@@ -139,9 +137,14 @@ impl<'a> Parser<'a, '_> {
         };
         let mut statements = Vec::with_capacity(usual_length);
         let mut complete = true;
-        while !self.eat(Kind::CloseBrace) {
-            if self.skip_empty_statement() {
-                continue;
+        while self.lost || !self.eat(Kind::CloseBrace) {
+            if self.at(Kind::Semicolon) && !self.lost {
+                if !self.braces_mismatch() {
+                    self.skip_semicolon();
+                    continue;
+                }
+                self.unexpected("`}`");
+                self.lost = true;
             }
             if self.at_outside() || (contents == Contents::Attributes && self.after_attributes()) {
                 // Recovery from an earlier error may be what took the brace.
@@ -269,7 +272,7 @@ impl<'a> Parser<'a, '_> {
         while self.eat(Kind::OpenParen) {
             open += 1;
         }
-        if self.at_outside() {
+        if self.at_outside() || (self.word() == "align" && self.peek().kind == Kind::OpenParen) {
             return Err(self.unexpected("a name"));
         }
         let name = self.identifier("a name")?;
