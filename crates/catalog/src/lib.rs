@@ -1,1 +1,24 @@
 //! Private to Sillage: what events, fields and values mean.
+//!
+//! - [`event`] and [`context_field`] give the written descriptions.
+//! - A [`Platform`] says which kernel, tracer and architecture recorded a trace.
+//! - A [`Meaning`], made once for each field of an event class, turns that platform's values into words.
+//! - [`explain::answer`] replies to a name, a value or a pasted line.
+//!
+//! All wording and numbers are in `data/`, which the build compiles into static tables.
+
+mod decode;
+mod entry;
+pub mod explain;
+mod meaning;
+mod names;
+mod platform;
+mod tables;
+
+pub use entry::{
+    EventEntry, FieldEntry, SpecialValue, context_field, context_fields, event, event_names,
+    events, events_with_field, syscall,
+};
+pub use meaning::{Meaning, Scope, Shape};
+pub use names::{same_event, spellings};
+pub use platform::{Platform, SwitchEvidence, TaskState};

@@ -1,0 +1,266 @@
+//! The written descriptions of events and fields.
+
+use crate::names::{CallEvent, Side, tracepoint};
+use crate::platform::Platform;
+use crate::tables::{
+    CONTEXTS, Decoder, ENTRIES, EntryRecord, FIELDS, FieldRecord, Kind, Row, SEQUENCE_LENGTH,
+    SYSCALL_NAMES, look_up,
+};
+
+/// What the catalogue says of an event.
+#[derive(Clone, Copy, Debug)]
+pub struct EventEntry {
+    record: &'static EntryRecord,
+    view: View,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum View {
+    Tracepoint,
+    WholeCall,
+    Call(Side),
+}
+
+/// What the catalogue says of a field.
+#[derive(Clone, Copy, Debug)]
+pub struct FieldEntry {
+    pub(crate) record: &'static FieldRecord,
+}
+
+/// A value or a flag that has a name.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SpecialValue {
+    /// In decimal, or in hexadecimal for a flag.
+    pub value: String,
+    pub name: &'static str,
+    pub meaning: Option<&'static str>,
+}
+
+/// The entry of an event under any of its names, with or without `system:` in front.
+pub fn event(name: &str) -> Option<EventEntry> {
+    if let Some(record) = tracepoint(name) {
+        return Some(EventEntry {
+            record,
+            view: View::Tracepoint,
+        });
+    }
+    let call = CallEvent::parse(name)?;
+    Some(EventEntry {
+        view: View::Call(call.side),
+        ..syscall(call.call)?
+    })
+}
+
+/// The entry of a system call by its bare name, with the fields of both its events.
+pub fn syscall(name: &str) -> Option<EventEntry> {
+    // 32-bit kernels have a second version of each call that takes a time.
+    let base = name
+        .strip_suffix("_time32")
+        .or(name.strip_suffix("_time64"));
+    let record = look_up(&SYSCALL_NAMES, name).or_else(|| look_up(&SYSCALL_NAMES, base?))?;
+    Some(EventEntry {
+        record,
+        view: View::WholeCall,
+    })
+}
+
+/// Every event once; a system call comes as its entry and its exit.
+pub fn events() -> impl Iterator<Item = EventEntry> {
+    ENTRIES.iter().flat_map(|record| {
+        let views: &[View] = match record.when.optional() {
+            Some(_) => &[View::Tracepoint],
+            None => &[View::Call(Side::Entry), View::Call(Side::Exit)],
+        };
+        views.iter().map(move |&view| EventEntry { record, view })
+    })
+}
+
+/// The name of each of [`events`].
+pub fn event_names() -> impl Iterator<Item = String> {
+    events().map(EventEntry::name)
+}
+
+/// The events that list a field of this name, under any spelling.
+pub fn events_with_field(name: &str) -> impl Iterator<Item = EventEntry> {
+    events().filter(move |event| {
+        event
+            .fields()
+            .any(|field| field.spellings().any(|spelling| spelling == name))
+    })
+}
+
+/// A field of an event's context or of its packet.
+pub fn context_field(name: &str) -> Option<FieldEntry> {
+    let has_prefix = |field: &FieldEntry| {
+        field.spellings().any(|known| {
+            known
+                .strip_suffix('*')
+                .is_some_and(|prefix| name.starts_with(prefix))
+        })
+    };
+    find(context_fields, name).or_else(|| context_fields().find(has_prefix))
+}
+
+pub fn context_fields() -> impl Iterator<Item = FieldEntry> {
+    CONTEXTS.iter().map(|record| FieldEntry { record })
+}
+
+/// A field by its own name, else by another, else the length that LTTng puts before a sequence.
+fn find<I: Iterator<Item = FieldEntry>>(fields: impl Fn() -> I, path: &str) -> Option<FieldEntry> {
+    let named = |path: &str| {
+        let own = fields().find(|field| field.name() == path);
+        own.or_else(|| fields().find(|field| field.spellings().any(|spelling| spelling == path)))
+    };
+    named(path).or_else(|| {
+        named(path.strip_suffix("_length")?.strip_prefix('_')?)?;
+        Some(FieldEntry {
+            record: &SEQUENCE_LENGTH,
+        })
+    })
+}
+
+impl EventEntry {
+    /// Today's LTTng name, or the bare name of a whole system call.
+    pub fn name(self) -> String {
+        let name = self.record.names.words().next().unwrap_or_default();
+        match self.view {
+            View::Tracepoint | View::WholeCall => name.to_owned(),
+            View::Call(Side::Entry) => format!("syscall_entry_{name}"),
+            View::Call(Side::Exit) => format!("syscall_exit_{name}"),
+        }
+    }
+
+    pub fn summary(self) -> &'static str {
+        self.record.summary.get()
+    }
+
+    pub fn when(self) -> &'static str {
+        match self.view {
+            View::Tracepoint => self.record.when.get(),
+            View::WholeCall => {
+                "A thread logs one event as it enters the call and another as it leaves. \
+                 LTTng records what the call reads at entry, and the result and what it wrote at exit."
+            }
+            View::Call(Side::Entry) => {
+                "As a thread enters the call, before any work is done. The same thread logs the exit, perhaps on \
+                 another CPU. LTTng records an argument that the call only writes to with the exit instead."
+            }
+            View::Call(Side::Exit) => {
+                "As the call returns. The time since the same thread's entry includes any spent asleep. \
+                 LTTng repeats here the arguments that the call writes to."
+            }
+        }
+    }
+
+    /// The trap to know of, if there is one.
+    pub fn note(self) -> Option<&'static str> {
+        self.record.note.optional()
+    }
+
+    /// What was read to write the entry.
+    pub fn source(self) -> Option<&'static str> {
+        self.record.source.optional()
+    }
+
+    pub fn fields(self) -> impl Iterator<Item = FieldEntry> {
+        let (own, exit) = (
+            self.record.fields.of(&FIELDS),
+            self.record.exit_fields.of(&FIELDS),
+        );
+        let (first, second): (&[_], &[_]) = match self.view {
+            View::Tracepoint | View::WholeCall => (own, exit),
+            View::Call(Side::Entry) => (own, &[]),
+            View::Call(Side::Exit) => (exit, &[]),
+        };
+        first
+            .iter()
+            .chain(second)
+            .map(|record| FieldEntry { record })
+    }
+
+    /// All that a recording may hold: tracers differ over which side of a call has an argument.
+    pub(crate) fn possible_fields(self) -> impl Iterator<Item = FieldEntry> {
+        let other = match self.view {
+            View::Tracepoint | View::WholeCall => &[],
+            View::Call(Side::Entry) => self.record.exit_fields.of(&FIELDS),
+            View::Call(Side::Exit) => self.record.fields.of(&FIELDS),
+        };
+        self.fields()
+            .chain(other.iter().map(|record| FieldEntry { record }))
+    }
+
+    /// A field by its dotted path, in which variants and array indexes do not appear.
+    pub fn field(self, path: &str) -> Option<FieldEntry> {
+        find(|| self.possible_fields(), path)
+    }
+
+    /// As [`field`](Self::field), for a name such as `child_pid` that means one thing to LTTng and another to ftrace.
+    pub fn field_on(self, platform: &Platform, path: &str) -> Option<FieldEntry> {
+        let renamed =
+            |field: &FieldEntry| platform.uses_kernel_names() && field.kernel_name() == Some(path);
+        self.possible_fields()
+            .find(renamed)
+            .or_else(|| self.field(path))
+    }
+}
+
+impl FieldEntry {
+    pub fn name(self) -> &'static str {
+        self.record.name.get()
+    }
+
+    /// Its name in perf and ftrace, where that differs.
+    pub fn kernel_name(self) -> Option<&'static str> {
+        self.record.kernel_name.optional()
+    }
+
+    /// All its names, the usual one first.
+    pub fn spellings(self) -> impl Iterator<Item = &'static str> {
+        [self.name()]
+            .into_iter()
+            .chain(self.record.also.words())
+            .chain(self.kernel_name())
+    }
+
+    pub fn meaning(self) -> &'static str {
+        self.record.meaning.get()
+    }
+
+    pub fn unit(self) -> Option<&'static str> {
+        self.record.unit.optional()
+    }
+
+    /// The values named in the entry itself. [`Meaning::values`](crate::Meaning::values) adds a platform's.
+    pub fn special_values(self) -> Vec<SpecialValue> {
+        let tables = self.decoders().filter(|decoder| decoder.is_inline());
+        tables
+            .flat_map(|table| SpecialValue::list(table, |_| true))
+            .collect()
+    }
+
+    pub(crate) fn decoders(self) -> impl Iterator<Item = Decoder> {
+        self.record.special.into_iter().chain(self.record.decoder)
+    }
+}
+
+impl SpecialValue {
+    pub(crate) fn of(table: Decoder, row: &Row) -> Self {
+        let value = match table.record().kind {
+            Kind::Flags { .. } if row.value != 0 => format!("{:#x}", row.value),
+            _ => row.value.to_string(),
+        };
+        Self {
+            value,
+            name: row.label.get(),
+            meaning: row.about.optional(),
+        }
+    }
+
+    /// Some rows of a table, in the order of their values.
+    pub(crate) fn list(table: Decoder, keep: impl Fn(&Row) -> bool) -> Vec<Self> {
+        let mut rows: Vec<&Row> = table.rows().iter().filter(|row| keep(row)).collect();
+        rows.sort_by_key(|row| row.value);
+        rows.dedup_by_key(|row| row.value);
+        rows.into_iter().map(|row| Self::of(table, row)).collect()
+    }
+}

@@ -1,0 +1,197 @@
+//! What the `explain` command answers. The caller does the presentation.
+
+mod elsewhere;
+mod event;
+mod field;
+mod line;
+mod setting;
+mod suggest;
+mod words;
+
+use std::collections::HashSet;
+use std::fmt;
+
+use event::Named;
+use line::Line;
+use setting::Setting;
+
+use crate::entry::SpecialValue;
+use crate::platform::Platform;
+
+/// Only this many values of a pasted line are answered.
+const MOST_FIELDS: usize = 1000;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Answer {
+    /// The event, field or word that the query is about.
+    pub name: String,
+    pub summary: String,
+    pub when: Option<String>,
+    pub note: Option<String>,
+    /// An event's fields, those of a pasted line, the meanings of a field's name, or the uses of a word.
+    pub fields: Vec<FieldAnswer>,
+    /// What was unknown and had to be assumed, such as `Linux 6.12`, `LTTng 2.13` and `x86-64`.
+    pub assumed: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct FieldAnswer {
+    pub name: String,
+    /// `None` for a pasted field that has no entry.
+    pub meaning: Option<String>,
+    pub unit: Option<&'static str>,
+    /// Its named values. A long list is only given when the query is this field alone.
+    pub values: Vec<SpecialValue>,
+    /// The value as it was given or, for a word, the number that it stands for.
+    pub raw: Option<String>,
+    pub reading: Option<String>,
+    /// The readings that differ on other platforms or, for a word, the numbers.
+    pub elsewhere: Vec<Alternative>,
+    /// When the query names no event: those with this meaning or, for a word, each `event.field` that can hold it.
+    pub events: Vec<String>,
+    pub is_context: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Alternative {
+    /// Such as `Linux 3.9 to 4.1`, `perf and ftrace` or `MIPS, SPARC`.
+    pub platform: String,
+    pub reading: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct NotFound {
+    /// The part of the query that has no entry.
+    pub name: String,
+    /// Queries that have one, the closest first.
+    pub suggestions: Vec<String>,
+}
+
+impl fmt::Display for NotFound {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.name.as_str() {
+            "" => write!(f, "found no event, field or value to explain"),
+            name => write!(f, "the catalogue has no entry for '{name}'"),
+        }
+    }
+}
+
+impl std::error::Error for NotFound {}
+
+enum Subject<'a> {
+    /// With whatever fields the line has.
+    Event(Named),
+    FieldOf(Named, &'a str),
+    /// Fields with values, which no single event accounts for.
+    Fields,
+    /// The name of a field, a state or a value.
+    Word(&'a str),
+    Unknown(&'a str),
+}
+
+/// Explains an event, `event.field`, a field, `field=value`, a system call, the name of a state or value, or a pasted line.
+///
+/// Whatever `platform` leaves open is assumed, and listed in [`Answer::assumed`] if it matters.
+pub fn answer(query: &str, platform: Option<&Platform>) -> Result<Answer, NotFound> {
+    let text = line::clean(query);
+    let mut line = line::parse(&text);
+    line.fields.truncate(MOST_FIELDS);
+    let subject = subject(&text, &mut line);
+    let kernel_names = match &subject {
+        Subject::Event(event) => event.has_kernel_names(payload_names(&line).into_iter()),
+        Subject::FieldOf(event, path) => event.has_kernel_names([*path].into_iter()),
+        _ => false,
+    };
+    let setting = &mut Setting::new(platform, kernel_names);
+
+    let answer = match subject {
+        Subject::Event(event) => event.about_line(&line, setting)?,
+        Subject::FieldOf(event, path) => event.about_field(path, setting)?,
+        Subject::Fields => {
+            let mut seen = HashSet::new();
+            let distinct = line.fields.iter().filter(|field| seen.insert(&field.path));
+            let given: Vec<_> = distinct
+                .map(|field| (field.path.as_str(), Some(&field.value)))
+                .collect();
+            field::answer(&given, setting).ok_or_else(|| suggest::not_found(given[0].0))?
+        }
+        Subject::Word(word) => {
+            let as_field = if words::is_certain(word) {
+                None
+            } else {
+                field::answer(&[(word, None)], setting)
+            };
+            as_field
+                .or_else(|| words::answer(word, setting))
+                .ok_or_else(|| suggest::not_found(word))?
+        }
+        Subject::Unknown(name) => return Err(suggest::not_found(name)),
+    };
+    Ok(Answer {
+        assumed: setting.assumptions(),
+        ..answer
+    })
+}
+
+fn payload_names<'a>(line: &'a Line) -> Vec<&'a str> {
+    line.fields
+        .iter()
+        .filter(|field| !field.is_context)
+        .map(|field| field.path.as_str())
+        .collect()
+}
+
+fn subject<'a>(text: &'a str, line: &mut Line<'a>) -> Subject<'a> {
+    let has_fields = !line.fields.is_empty() || line.has_nameless_values;
+    if let ([event, path], false) = (&line.words[..], has_fields)
+        && let Some(event) = Named::event_or_call(event)
+    {
+        return Subject::FieldOf(event, path);
+    }
+    match line.words[..] {
+        [] if !line.fields.is_empty() => subject_of_fields(line),
+        [word] if !has_fields => subject_of_word(word),
+        ref words => {
+            // babeltrace2 puts a colon after the event's name, and `sillage print` puts the name last.
+            let name = words
+                .iter()
+                .rfind(|word| word.ends_with(':'))
+                .or(words.last())
+                .copied()
+                .unwrap_or_default();
+            match Named::event_or_call(name)
+                .filter(|_| words.len() == 1)
+                .or_else(|| Named::event(name))
+            {
+                Some(event) => Subject::Event(event),
+                None if !has_fields && words.join(" ") == text => Subject::Word(text),
+                None => Subject::Unknown(name.trim_end_matches(':')),
+            }
+        }
+    }
+}
+
+fn subject_of_word(word: &str) -> Subject<'_> {
+    if words::is_certain(word) {
+        return Subject::Word(word);
+    }
+    let (name, path) = word.split_once('.').unwrap_or((word, ""));
+    match (Named::event_or_call(name), path) {
+        (Some(event), "") => Subject::Event(event),
+        (Some(event), path) => Subject::FieldOf(event, path),
+        (None, _) => Named::only_with(&[word])
+            .map_or(Subject::Word(word), |event| Subject::FieldOf(event, word)),
+    }
+}
+
+/// Removes the event from `event.field=value`.
+fn subject_of_fields(line: &mut Line) -> Subject<'static> {
+    let first = &mut line.fields[0];
+    if let Some((name, path)) = first.path.split_once('.')
+        && let Some(event) = Named::event_or_call(name)
+    {
+        first.path = path.to_owned();
+        return Subject::Event(event);
+    }
+    Named::only_with(&payload_names(line)).map_or(Subject::Fields, Subject::Event)
+}

@@ -1,0 +1,142 @@
+//! Answers about the name of a state or of a value, such as `preempted` or `O_DIRECT`.
+
+use super::elsewhere::Read;
+use super::setting::Setting;
+use super::{Answer, FieldAnswer};
+use crate::decode::{Target, same_word};
+use crate::entry::{SpecialValue, events};
+use crate::platform::{Layouts, Platform, Switched, TaskState};
+use crate::tables::Decoder;
+
+/// Every word that has an answer.
+pub(super) fn all() -> impl Iterator<Item = &'static str> {
+    let labels = Decoder::all()
+        .flat_map(Decoder::rows)
+        .map(|row| row.label.get());
+    TaskState::ALL
+        .into_iter()
+        .map(TaskState::word)
+        .chain(labels)
+}
+
+fn state_named(word: &str) -> Option<TaskState> {
+    TaskState::ALL
+        .into_iter()
+        .find(|state| state.word().eq_ignore_ascii_case(word))
+}
+
+/// Whether a word is a state, or a constant in its own capitals, and so is not meant as a field or a call.
+pub(super) fn is_certain(word: &str) -> bool {
+    state_named(word).is_some()
+        || word != word.to_ascii_lowercase() && all().any(|known| known == word)
+}
+
+pub(super) fn answer(word: &str, setting: &mut Setting) -> Option<Answer> {
+    match state_named(word) {
+        Some(state) => Some(about_state(state, setting)),
+        None => about_value(word, setting),
+    }
+}
+
+fn about_state(state: TaskState, setting: &mut Setting) -> Answer {
+    let is_state = |switched: Switched| match switched.state() {
+        Some(other) => other == state && switched != Switched::Waking,
+        None => matches!(state, TaskState::Preempted | TaskState::Idle),
+    };
+    let values = |platform: &Platform| {
+        let Layouts::One(layout) = platform.layouts()? else {
+            return None;
+        };
+        let raws: Vec<String> = layout
+            .values()
+            .filter(|(_, switched)| is_state(*switched))
+            .map(|(raw, _)| raw.to_string())
+            .collect();
+        (!raws.is_empty()).then(|| raws.join(" or "))
+    };
+    let field = use_of(state.word(), Decoder::TASK_STATE, setting, &values);
+    Answer {
+        name: state.word().into(),
+        summary: state.meaning().into(),
+        fields: vec![field],
+        ..Answer::default()
+    }
+}
+
+/// The answer has one field for each table that has the word.
+fn about_value(word: &str, setting: &mut Setting) -> Option<Answer> {
+    let mut fields = Vec::new();
+    for table in Decoder::all() {
+        let rows: Vec<_> = table
+            .rows()
+            .iter()
+            .filter(|row| same_word(row.label.get(), word))
+            .collect();
+        let Some(first) = rows.first() else { continue };
+        let number = |platform: &Platform| {
+            let target = Target::new(platform, false);
+            rows.iter()
+                .find(|row| target.has(row))
+                .map(|row| SpecialValue::of(table, row).value)
+        };
+        let reading = rows
+            .iter()
+            .find_map(|row| row.about.optional())
+            .map(str::to_owned);
+        fields.push(FieldAnswer {
+            reading,
+            ..use_of(first.label.get(), table, setting, &number)
+        });
+    }
+    // The best-known use first.
+    fields.sort_by_key(|field| {
+        (
+            field.reading.is_none(),
+            std::cmp::Reverse(field.events.len()),
+        )
+    });
+    let first = fields.first()?;
+    let summary = first
+        .reading
+        .as_deref()
+        .map(sentence)
+        .or(first.meaning.clone())
+        .unwrap_or_default();
+    Some(Answer {
+        name: first.name.clone(),
+        summary,
+        fields,
+        ..Answer::default()
+    })
+}
+
+fn use_of(word: &str, table: Decoder, setting: &mut Setting, number: Read) -> FieldAnswer {
+    let (raw, elsewhere) = setting.read(table.record().varies, number);
+    let users: Vec<Decoder> = Decoder::all()
+        .filter(|decoder| decoder.family().contains(&table))
+        .collect();
+    let fields = events().flat_map(|event| event.fields().map(move |field| (event, field)));
+    let holders =
+        fields.filter(|(_, field)| field.decoders().any(|decoder| users.contains(&decoder)));
+    FieldAnswer {
+        name: word.to_owned(),
+        meaning: Some(table.record().about.get().to_owned()),
+        raw,
+        elsewhere,
+        events: holders
+            .map(|(event, field)| format!("{}.{}", event.name(), field.name()))
+            .collect(),
+        ..FieldAnswer::default()
+    }
+}
+
+fn sentence(words: &str) -> String {
+    let mut characters = words.chars();
+    characters
+        .next()
+        .into_iter()
+        .flat_map(char::to_uppercase)
+        .chain(characters)
+        .chain(['.'])
+        .collect()
+}
