@@ -58,6 +58,9 @@ impl Compiler<'_> {
     }
 
     fn event(&mut self, event: &Event) -> Result<()> {
+        if event.when.trim().is_empty() {
+            return Err("`when` is empty".into());
+        }
         claim(
             &mut self.event_names,
             &event.names,

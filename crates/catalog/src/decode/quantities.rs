@@ -41,7 +41,7 @@ pub(super) fn bytes(count: i128, sink: &mut Sink) {
     scaled(
         count,
         1024,
-        1,
+        2,
         &["bytes", "KiB", "MiB", "GiB", "TiB", "PiB"],
         sink,
     );

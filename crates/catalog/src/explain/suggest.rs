@@ -26,7 +26,7 @@ pub(super) fn not_found(name: &str) -> NotFound {
 /// The names that are a few edits away, then those that contain `wanted`.
 pub(super) fn closest(wanted: &str, known: impl Iterator<Item = String>) -> Vec<String> {
     let wanted = wanted.to_ascii_lowercase();
-    let tolerance = wanted.len().div_ceil(4);
+    let tolerance = (wanted.len() + 1) / 4;
     let distance = |name: &str| {
         let name = name.to_ascii_lowercase();
         let is_near = name.len().abs_diff(wanted.len()) <= tolerance;

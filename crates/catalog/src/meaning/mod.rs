@@ -186,7 +186,7 @@ impl Meaning {
         }
     }
 
-    /// The words that `is` can find, with underscores for spaces.
+    /// The words that `is` can find, with underscores for spaces and hyphens.
     pub fn keywords(&self) -> Vec<String> {
         let mut words: Vec<String> = Vec::new();
         for decoder in self.decoders().flat_map(Decoder::family) {
@@ -201,11 +201,12 @@ impl Meaning {
                     .words
                     .words()
                     .chain(labels)
-                    .map(|word| word.replace(' ', "_")),
+                    .map(|word| word.replace([' ', '-'], "_")),
             );
         }
         let mut seen = std::collections::HashSet::new();
-        words.retain(|word| seen.insert(word.to_ascii_lowercase()));
+        let is_one_word = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        words.retain(|word| is_one_word(word) && seen.insert(word.to_ascii_lowercase()));
         words
     }
 
@@ -226,6 +227,7 @@ impl Meaning {
             Some(decoder) => decode::silent_range(decoder, &self.target, self.bits)?,
             None => (0, widest),
         };
+        let high = high.min(widest);
         let tables = self
             .decoders()
             .filter(|decoder| decoder.record().kind == Kind::Values);
