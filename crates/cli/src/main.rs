@@ -1,1 +1,121 @@
-fn main() {}
+//! The `sillage` command: arguments and presentation.
+
+mod args;
+mod cleanup;
+mod commands;
+mod console;
+mod lines;
+mod progress;
+mod report;
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use commands::{babeltrace2, check, explain, info, print};
+use report::{Failure, Status};
+
+/// Commands that later versions will have. They win over paths already, so that no script changes meaning.
+const RESERVED: [&str; 12] = [
+    "lint",
+    "init",
+    "convert",
+    "capture",
+    "report",
+    "why",
+    "diff",
+    "view",
+    "plot",
+    "flow",
+    "sql",
+    "perf-script",
+];
+
+/// Turns system traces into understanding.
+///
+/// A TRACE is a folder, an archive of one (.tar.xz, .tar.gz, .tar.zst, .zip) or `-` for standard
+/// input. `sillage TRACE` is short for `sillage info TRACE`.
+#[derive(Parser)]
+#[command(
+    name = "sillage",
+    version,
+    arg_required_else_help = true,
+    max_term_width = 100
+)]
+#[command(
+    after_help = "Exit status: 0 done; 1 the input is damaged, and all that was readable has been output; \
+                        2 wrong usage, nothing could be read, or a write failed."
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Info(info::Info),
+    Print(Box<print::Print>),
+    Check(check::Check),
+    Explain(explain::Explain),
+    /// Take babeltrace2's arguments and print its text.
+    Babeltrace2,
+}
+
+fn main() -> ExitCode {
+    let mut words: Vec<OsString> = std::env::args_os().collect();
+    cleanup::on_signals();
+    if words.first().is_some_and(|program| {
+        Path::new(program)
+            .file_stem()
+            .is_some_and(|name| name == "babeltrace2")
+    }) {
+        return babeltrace2::main(&words[1..]);
+    }
+    if words.get(1).is_some_and(|word| word == "babeltrace2") {
+        return babeltrace2::main(&words[2..]);
+    }
+    let outcome =
+        add_default_command(&mut words).and_then(|()| match Arguments::parse_from(words).command {
+            Command::Info(command) => command.run(),
+            Command::Print(command) => command.run(),
+            Command::Check(command) => command.run(),
+            Command::Explain(command) => command.run(),
+            Command::Babeltrace2 => Err(Failure::Usage(
+                "babeltrace2 must be the first argument".into(),
+            )),
+        });
+    ExitCode::from(outcome.unwrap_or_else(Failure::report) as u8)
+}
+
+fn add_default_command(words: &mut Vec<OsString>) -> Result<(), Failure> {
+    let Some(first) = words.get(1).map(|word| word.to_string_lossy().into_owned()) else {
+        return Ok(());
+    };
+    let definition = Arguments::command();
+    let commands: Vec<_> = definition
+        .get_subcommands()
+        .map(clap::Command::get_name)
+        .chain(["help"])
+        .collect();
+    if RESERVED.contains(&&*first) {
+        let message = format!(
+            "this version has no `{first}` command; for a trace of that name, write ./{first}"
+        );
+        return Err(Failure::Usage(message));
+    }
+    let is_misspelt = || {
+        !Path::new(&first).exists()
+            && !sillage_model::closest(&first, commands.iter().copied()).is_empty()
+    };
+    if !(commands.contains(&&*first)
+        || ["-h", "--help", "-V", "--version"].contains(&&*first)
+        || is_misspelt())
+    {
+        words.insert(1, "info".into());
+    }
+    Ok(())
+}
+
+type Outcome = Result<Status, Failure>;

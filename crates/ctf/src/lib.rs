@@ -1,3 +1,22 @@
 //! Private to Sillage: the CTF 1.8 and CTF 2 reader.
+//!
+//! [`metadata`] reads either language into one schema. [`read`] compiles that, finds the packets
+//! in a trace's files, and gives the model's streams.
 
+mod decode;
+mod folder;
+mod layout;
+pub mod limits;
 pub mod metadata;
+mod metadata_file;
+mod stream;
+mod stream_files;
+#[cfg(test)]
+mod testing;
+#[cfg(test)]
+mod tests;
+mod trace;
+
+pub use folder::{Folder, Location};
+pub use metadata_file::MetadataFile;
+pub use trace::{Options, event_classes, read};

@@ -56,15 +56,20 @@ pub struct Thread {
 }
 
 /// A name of up to 31 bytes, which is twice what Linux allows. Empty if unknown.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ThreadName {
     bytes: [u8; 31],
     len: u8,
 }
 
 impl ThreadName {
+    pub const EMPTY: Self = Self {
+        bytes: [0; 31],
+        len: 0,
+    };
+
     pub fn new(text: &[u8]) -> Self {
-        let mut name = Self::default();
+        let mut name = Self::EMPTY;
         let len = text.len().min(name.bytes.len());
         name.bytes[..len].copy_from_slice(&text[..len]);
         name.len = len as u8;

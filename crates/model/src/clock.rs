@@ -6,7 +6,7 @@ pub const NANOS_PER_SECOND: i64 = 1_000_000_000;
 pub const NO_TIME: i64 = i64::MIN;
 
 /// What time zero is.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Origin {
     UnixEpoch,
     /// Unknown, but the same for all clocks that have this id.

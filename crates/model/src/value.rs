@@ -92,20 +92,29 @@ impl<'a> View<'a> {
         }
     }
 
-    /// What is inside any variants and optionals, or `None` if an optional is empty.
-    pub fn resolve(mut self) -> Option<Self> {
-        loop {
-            let (ty, header) = match self.ty {
-                Type::Optional(_) if self.bytes[0] == 0 => return None,
-                Type::Optional(ty) => (&**ty, 1),
-                Type::Variant(choices) => (&choices[load_u32(self.bytes) as usize].ty, 4),
-                _ => return Some(self),
-            };
-            self = View {
+    /// The index and the value of a variant's choice, or 0 and the value of an optional that has one.
+    #[inline]
+    pub fn chosen(self) -> Option<(usize, Self)> {
+        let (index, ty, header) = match self.ty {
+            Type::Optional(ty) if self.bytes[0] != 0 => (0, &**ty, 1),
+            Type::Variant(choices) => {
+                let index = load_u32(self.bytes) as usize;
+                (index, &choices[index].ty, 4)
+            }
+            _ => return None,
+        };
+        Some((
+            index,
+            View {
                 ty,
                 bytes: &self.bytes[header..],
-            };
-        }
+            },
+        ))
+    }
+
+    /// What is inside any variants and optionals, as far as there is something.
+    pub fn resolve(self) -> Self {
+        self.chosen().map_or(self, |(_, inner)| inner.resolve())
     }
 
     #[inline]
@@ -135,7 +144,8 @@ impl<'a> View<'a> {
     }
 
     fn inner_value(self) -> Value<'a> {
-        self.resolve().map_or(Value::Absent, View::value)
+        self.chosen()
+            .map_or(Value::Absent, |(_, inner)| inner.value())
     }
 
     /// The value of an integer of up to 64 bits, or of a boolean.

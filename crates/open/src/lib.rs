@@ -1,3 +1,60 @@
 //! Private to Sillage: finds the traces in a folder, an archive or standard input.
 
+mod clocks;
+mod input;
+mod search;
 pub mod spool;
+
+use std::path::PathBuf;
+
+use sillage_model::{Notice, Recording, Severity};
+
+use input::Inputs;
+use spool::Spool;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The metadata of CTF streams that have none beside them, or instead of what they have.
+    pub metadata: Option<PathBuf>,
+    /// Take a file for CTF metadata or a CTF stream whatever it looks like.
+    pub force_ctf: bool,
+    /// Nanoseconds to add to the times of the traces at or below a path; of all, for an empty one.
+    pub shifts: Vec<(PathBuf, i128)>,
+    pub limits: spool::Limits,
+    pub ctf: sillage_ctf::Options,
+}
+
+/// The temporary folders that a recording's files are in. They go when this is dropped.
+#[derive(Debug)]
+pub struct Spools(#[expect(dead_code, reason = "kept for its drop")] Vec<Spool>);
+
+/// Opens all the traces at `paths` as one recording; `-` is standard input.
+///
+/// Fails, with at least one error among the notices, if a path holds no trace or if no trace can
+/// be read.
+pub fn open(paths: &[PathBuf], options: &Options) -> Result<(Recording, Spools), Vec<Notice>> {
+    let Inputs {
+        mut folders,
+        mut notices,
+        spools,
+    } = Inputs::find(paths, options)?;
+    clocks::shift(&mut folders, &options.shifts).map_err(|notice| vec![*notice])?;
+    let mut recording = sillage_ctf::read(&folders, options.ctf);
+    notices.append(&mut recording.notices);
+    if recording.traces.is_empty() {
+        notices.retain(|notice| notice.severity > Severity::Note);
+        return Err(notices);
+    }
+    notices.extend(clocks::unrelated(&recording));
+    recording.notices = notices;
+    Ok((recording, Spools(spools)))
+}
+
+/// The metadata file of the first trace at `path`, unparsed.
+pub fn metadata_file(
+    path: PathBuf,
+    options: &Options,
+) -> Result<sillage_ctf::MetadataFile, Vec<Notice>> {
+    let inputs = Inputs::find(&[path], options)?;
+    sillage_ctf::MetadataFile::read(&inputs.folders[0].metadata).map_err(|notice| vec![*notice])
+}

@@ -1,1 +1,21 @@
 //! Private to Sillage: the traced system as rebuilt from events, and filters over it.
+//!
+//! A [`System`] is a recording with what is known of the machines behind it. A [`Selection`] is one
+//! pass over it: merged, with the running thread on each event, and cut to a [`Filter`].
+
+pub mod condition;
+mod filter;
+mod names;
+mod running;
+mod seek;
+mod selection;
+mod summary;
+mod system;
+mod vocabulary;
+mod words;
+
+pub use filter::{Filter, FilterError, Matcher, ThreadChoice};
+pub use selection::Selection;
+pub use summary::{Ability, Summary};
+pub use system::{Assumptions, System};
+pub use words::{Node, WordTree, Words};

@@ -9,7 +9,7 @@ pub const NESTING: usize = 128;
 /// Field classes in a trace once aliases are expanded: a few lines can otherwise ask for billions.
 pub const FIELD_CLASSES: usize = 4_000_000;
 
-/// Width of a fixed-length integer in CTF 1.8.
+/// Width of a fixed-length integer.
 pub const INTEGER_BITS: u32 = 4096;
 
 /// Diagnostics kept for one file.

@@ -162,7 +162,8 @@ pub enum Role {
     StreamId,
     PacketTotalBits,
     PacketContentBits,
-    /// The packet's beginning in a packet context, the event's time in an event header.
+    /// The packet's beginning in a packet context, the event's time in an event header. Elsewhere,
+    /// which only CTF 1.8 allows, it moves the clock on for the events that follow.
     Timestamp,
     PacketEndTimestamp,
     DiscardedEvents,

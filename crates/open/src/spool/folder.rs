@@ -40,6 +40,7 @@ impl Folder {
             folder: parent,
             source,
         })?;
+        super::remember(folder.path());
         Ok(Self {
             spool: Spool {
                 folder,

@@ -7,7 +7,6 @@
 mod clock;
 mod field_class;
 mod fragment;
-mod label_order;
 mod location;
 mod ranges;
 mod report;

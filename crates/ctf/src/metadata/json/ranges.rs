@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use super::label_order;
 use super::value::{Property, Value};
 use crate::metadata::{Mapping, Ranges, Severity};
 
@@ -74,14 +73,10 @@ fn labels(properties: Vec<Property>, signed: bool) -> Vec<Mapping> {
     mappings
 }
 
-/// In the order of the metadata, unless a value has several labels: then in Babeltrace's.
+/// In the order of the metadata.
 pub fn mappings(value: Value, signed: bool) -> Vec<Mapping> {
     let properties = value.properties(Severity::Departure).unwrap_or_default();
-    let mappings = labels(properties, signed);
-    match overlap(mappings.iter().map(|mapping| &mapping.ranges)) {
-        Some(_) => label_order::as_babeltrace(mappings),
-        None => mappings,
-    }
+    labels(properties, signed)
 }
 
 /// Sorted by name, as Babeltrace prints them, and cut to a field of `bits` bits.

@@ -1,13 +1,13 @@
 //! The order in which Babeltrace 2.1 prints the labels of a value that has several.
 //!
-//! CTF 2 leaves that order open. Babeltrace moves the labels through two hash tables, one for the
-//! JSON object and one for the field class, so its order is that of `std::unordered_map` in the
+//! CTF leaves that order open. Babeltrace keeps a field class's labels in a hash table, and those
+//! of CTF 2 in another before that, for the JSON object. So its order is that of `std::unordered_map` in the
 //! 64-bit GNU C++ library. Printing the same bytes takes the same order.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use crate::metadata::Mapping;
+use sillage_model::Label;
 
 /// The sizes through which a table grows. It holds as many entries as it has buckets.
 const BUCKETS: [usize; 16] = [
@@ -15,12 +15,16 @@ const BUCKETS: [usize; 16] = [
     712_697,
 ];
 
-pub fn as_babeltrace(mappings: Vec<Mapping>) -> Vec<Mapping> {
-    through_table(through_table(mappings))
+pub fn as_babeltrace(labels: Vec<Label>, is_from_json: bool) -> Vec<Label> {
+    through_table(if is_from_json {
+        through_table(labels)
+    } else {
+        labels
+    })
 }
 
-fn through_table(mappings: Vec<Mapping>) -> Vec<Mapping> {
-    let mut waiting = mappings.into_iter();
+fn through_table(labels: Vec<Label>) -> Vec<Label> {
+    let mut waiting = labels.into_iter();
     let mut table = Vec::new();
     for buckets in BUCKETS {
         if waiting.len() == 0 {
@@ -35,15 +39,15 @@ fn through_table(mappings: Vec<Mapping>) -> Vec<Mapping> {
 }
 
 /// An entry goes to the front of its bucket, and a new bucket to the front of the table.
-fn insert_all(mappings: Vec<Mapping>, buckets: u64) -> Vec<Mapping> {
+fn insert_all(labels: Vec<Label>, buckets: u64) -> Vec<Label> {
     let mut opened = HashMap::new();
     let mut ranked = Vec::new();
-    for (turn, mapping) in mappings.into_iter().enumerate() {
-        let bucket = murmur(mapping.label.as_bytes()) % buckets;
-        ranked.push(((*opened.entry(bucket).or_insert(turn), turn), mapping));
+    for (turn, label) in labels.into_iter().enumerate() {
+        let bucket = murmur(label.name.as_bytes()) % buckets;
+        ranked.push(((*opened.entry(bucket).or_insert(turn), turn), label));
     }
     ranked.sort_unstable_by_key(|(rank, _)| Reverse(*rank));
-    ranked.into_iter().map(|(_, mapping)| mapping).collect()
+    ranked.into_iter().map(|(_, label)| label).collect()
 }
 
 /// MurmurHash64A, with the seed of `std::hash`.
@@ -74,14 +78,14 @@ mod tests {
     use super::*;
 
     fn order<'a>(labels: impl IntoIterator<Item = &'a str>) -> String {
-        let mappings = labels.into_iter().map(|label| Mapping {
-            label: label.to_owned(),
+        let labels = labels.into_iter().map(|label| Label {
+            name: label.to_owned(),
             ranges: vec![(0, 9)],
         });
-        let ordered = as_babeltrace(mappings.collect());
+        let ordered = as_babeltrace(labels.collect(), true);
         ordered
             .into_iter()
-            .map(|mapping| mapping.label)
+            .map(|label| label.name)
             .collect::<Vec<_>>()
             .join(" ")
     }

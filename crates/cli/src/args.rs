@@ -1,0 +1,236 @@
+//! The arguments that several commands share.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use jiff::tz::TimeZone;
+use sillage_model::Recording;
+use sillage_open::{Options, Spools};
+use sillage_render::{TimeStyle, Times};
+use sillage_system::condition::parse_duration;
+use sillage_system::{Assumptions, System};
+
+use crate::report::Failure;
+
+#[derive(Args)]
+#[command(next_help_heading = "Input")]
+pub struct Input {
+    /// Read the input as this format instead of judging by its content.
+    #[arg(long, value_name = "FORMAT", ignore_case = true)]
+    input_format: Option<InputFormat>,
+    /// The metadata for CTF streams that have none beside them.
+    #[arg(long, value_name = "FILE")]
+    metadata: Option<PathBuf>,
+    /// Move one trace's times, as in `ust=-3us`. May be repeated.
+    #[arg(long, value_name = "TRACE=DURATION", value_parser = parse_shift)]
+    shift: Vec<(PathBuf, i128)>,
+    /// The most that an archive may unpack to.
+    #[arg(long, value_name = "SIZE", default_value = "64G", value_parser = parse_size)]
+    max_unpacked: u64,
+    #[command(flatten)]
+    pub jobs: Jobs,
+    #[command(flatten)]
+    pub platform: PlatformArgs,
+}
+
+#[derive(Args)]
+pub struct Traces {
+    /// Folders, archives or files, or `-`. Several are merged by time.
+    #[arg(value_name = "TRACE", required = true)]
+    pub paths: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum InputFormat {
+    Ctf,
+}
+
+#[derive(Args)]
+pub struct Jobs {
+    /// Threads to use; the output does not depend on it. [default: all cores]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+impl Jobs {
+    pub fn count(&self) -> usize {
+        self.jobs
+            .or_else(|| std::thread::available_parallelism().ok())
+            .map_or(1, NonZeroUsize::get)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "What recorded the trace, where it does not say or is wrong")]
+pub struct PlatformArgs {
+    /// The kernel's release, such as 4.4.3.
+    #[arg(long, value_name = "RELEASE")]
+    kernel: Option<String>,
+    /// Such as lttng-2.13.9, perf or ftrace.
+    #[arg(long)]
+    tracer: Option<String>,
+    /// Such as x86-64, arm64 or mips.
+    #[arg(long)]
+    arch: Option<String>,
+    /// The layout of sched_switch's prev_state: raw-old, raw-new, index, shifted or report.
+    #[arg(long, value_name = "LAYOUT")]
+    state_layout: Option<String>,
+}
+
+impl PlatformArgs {
+    pub fn assumptions(&self) -> Assumptions {
+        Assumptions {
+            kernel: self.kernel.clone(),
+            tracer: self.tracer.clone(),
+            arch: self.arch.clone(),
+            state_layout: self.state_layout.clone(),
+        }
+    }
+}
+
+impl Input {
+    pub fn open(&self, paths: &[PathBuf]) -> Result<(System, Spools), Failure> {
+        let mut options = Options {
+            metadata: self.metadata.clone(),
+            force_ctf: self.input_format.is_some(),
+            shifts: self.shift.clone(),
+            ..Options::default()
+        };
+        options.limits.bytes = self.max_unpacked;
+        let opening = crate::progress::Spinner::start("Opening");
+        let (recording, spools) =
+            sillage_open::open(paths, &options).map_err(Failure::Unreadable)?;
+        drop(opening);
+        Ok((
+            System::new(recording, &self.platform.assumptions()).map_err(Failure::Usage)?,
+            spools,
+        ))
+    }
+}
+
+fn parse_shift(text: &str) -> Result<(PathBuf, i128), String> {
+    let (trace, duration) = text.rsplit_once('=').ok_or("expected TRACE=DURATION")?;
+    let duration = parse_duration(duration.trim()).or_else(|| duration.trim().parse().ok());
+    let duration = duration.filter(|&nanoseconds| i64::try_from(nanoseconds).is_ok());
+    Ok((
+        trace.into(),
+        duration.ok_or("expected a duration such as -1.5ms after the =")?,
+    ))
+}
+
+fn parse_size(text: &str) -> Result<u64, String> {
+    let text = text.to_ascii_uppercase();
+    let number = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
+    let power = ["", "K", "M", "G", "T"]
+        .iter()
+        .position(|unit| *unit == text[number.len()..].trim_end_matches(['I', 'B']));
+    let size = number
+        .trim()
+        .parse::<u64>()
+        .ok()
+        .zip(power)
+        .and_then(|(count, power)| count.checked_mul(1 << (10 * power)));
+    size.ok_or_else(|| "expected a size such as 500M or 200G".into())
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    Jsonl,
+    Csv,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum BigIntegers {
+    Number,
+    String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum When {
+    Auto,
+    Always,
+    Never,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct Output {
+    #[arg(long, value_enum, default_value = "text", ignore_case = true)]
+    pub format: Format,
+    /// How JSON holds 64-bit integers, which jq and JavaScript round unless they are strings.
+    #[arg(
+        long,
+        value_enum,
+        value_name = "FORM",
+        default_value = "number",
+        ignore_case = true
+    )]
+    big_ints: BigIntegers,
+    #[arg(
+        long,
+        value_enum,
+        value_name = "WHEN",
+        default_value = "auto",
+        ignore_case = true
+    )]
+    pub color: When,
+    /// Write straight to the terminal.
+    #[arg(long)]
+    pub no_pager: bool,
+}
+
+impl Output {
+    pub fn quotes_big_integers(&self) -> bool {
+        self.big_ints == BigIntegers::String
+    }
+
+    /// A 64-bit value in JSON.
+    pub fn big(&self, value: Option<impl Into<serde_json::Value> + ToString>) -> serde_json::Value {
+        match value {
+            Some(value) if self.quotes_big_integers() => value.to_string().into(),
+            value => value.into(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum ClockChoice {
+    /// Time since the clock's origin: the time of day, where that is 1970.
+    Wall,
+    /// The same, in seconds.
+    Seconds,
+    /// The clock's own value.
+    Raw,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Time")]
+pub struct TimeArgs {
+    /// The time zone for times of day: `local`, a name such as Europe/Paris, or +01:00.
+    #[arg(long, value_name = "ZONE", default_value = "UTC", value_parser = parse_zone, allow_hyphen_values = true)]
+    tz: TimeZone,
+    #[arg(long, value_enum, default_value = "wall", ignore_case = true)]
+    clock: ClockChoice,
+}
+
+impl TimeArgs {
+    pub fn of(&self, recording: &Recording) -> Times {
+        let style = match self.clock {
+            ClockChoice::Wall => TimeStyle::Wall(self.tz.clone()),
+            ClockChoice::Seconds => TimeStyle::Seconds,
+            ClockChoice::Raw => TimeStyle::Raw,
+        };
+        Times::new(recording, style)
+    }
+}
+
+fn parse_zone(text: &str) -> Result<TimeZone, jiff::Error> {
+    match text.to_ascii_lowercase().as_str() {
+        "utc" => Ok(TimeZone::UTC),
+        "local" => TimeZone::try_system(),
+        _ => jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(text),
+    }
+}

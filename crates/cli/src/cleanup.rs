@@ -1,0 +1,49 @@
+//! What must not be left behind when a signal ends the program.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+static UNFINISHED: Mutex<Option<PathBuf>> = Mutex::new(None);
+
+/// While a pager runs, Ctrl-C is meant for it.
+pub static IS_PAGING: AtomicBool = AtomicBool::new(false);
+
+/// Names the output file that is being written, or none.
+pub fn set_unfinished(path: Option<&Path>) {
+    *UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner) = path.map(Path::to_owned);
+}
+
+/// Half of an output would look like all of it. A device, a pipe or a link is left alone.
+pub fn remove_unfinished() {
+    let path = UNFINISHED
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .take();
+    if let Some(path) = path.filter(|path| path.symlink_metadata().is_ok_and(|file| file.is_file()))
+    {
+        _ = std::fs::remove_file(path);
+    }
+}
+
+#[cfg(unix)]
+pub fn on_signals() {
+    use signal_hook::consts::{SIGINT, SIGTERM};
+
+    let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM]) else {
+        return;
+    };
+    _ = std::thread::Builder::new().spawn(move || {
+        for signal in signals
+            .forever()
+            .filter(|&signal| signal != SIGINT || !IS_PAGING.load(Ordering::Relaxed))
+        {
+            remove_unfinished();
+            sillage_open::spool::remove_all();
+            _ = signal_hook::low_level::emulate_default_handler(signal);
+        }
+    });
+}
+
+#[cfg(not(unix))]
+pub fn on_signals() {}

@@ -1,0 +1,183 @@
+//! `sillage check`.
+
+use std::io::Write;
+
+use clap::Args;
+use serde_json::{Value, json};
+use sillage_model::{Inspection, Inspector, Notice, Place, Severity};
+use sillage_system::Summary;
+
+use crate::Outcome;
+use crate::args::{Format, Input, Output, TimeArgs, Traces};
+use crate::console::Console;
+use crate::report::{self, Failure, Status, count};
+
+/// Findings that machine-readable output lists. Standard error has them all.
+const LISTED: usize = 10_000;
+const COLUMNS: [&str; 7] = [
+    "file", "line", "offset", "severity", "code", "message", "help",
+];
+
+/// Decode every field of every event, and report damage.
+///
+/// Exits with 1 if the trace is damaged or departs from its specification. What the tracer itself
+/// lost is counted, and is no failure.
+#[derive(Args)]
+pub struct Check {
+    #[command(flatten)]
+    traces: Traces,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    time: TimeArgs,
+    #[command(flatten)]
+    input: Input,
+}
+
+#[derive(Default)]
+struct Findings {
+    errors: u64,
+    departures: u64,
+    rows: Vec<Value>,
+}
+
+impl Findings {
+    fn add(&mut self, notice: &Notice) {
+        self.errors += u64::from(notice.severity == Severity::Error);
+        self.departures += u64::from(notice.severity == Severity::Departure);
+        let (line, offset) = match &notice.place {
+            Place::Whole => (None, None),
+            Place::Offset(offset) => (None, Some(*offset)),
+            Place::Text(excerpt) => (Some(excerpt.line), None),
+        };
+        if self.rows.len() < LISTED {
+            self.rows.push(json!({
+                "file": notice.path.to_string_lossy(),
+                "line": line,
+                "offset": offset,
+                "severity": report::word_for(notice.severity),
+                "code": notice.code,
+                "message": notice.message,
+                "help": notice.help,
+            }));
+        }
+    }
+
+    fn report(&mut self, notice: &Notice) {
+        report::show(notice);
+        self.add(notice);
+    }
+
+    fn is_sound(&self) -> bool {
+        self.errors == 0 && self.departures == 0
+    }
+}
+
+impl Check {
+    pub fn run(self) -> Outcome {
+        let mut findings = Findings::default();
+        let (system, _spools) = match self.input.open(&self.traces.paths) {
+            Err(Failure::Unreadable(notices)) if self.output.format != Format::Text => {
+                notices.iter().for_each(|notice| findings.report(notice));
+                return self.write(findings, None).map(|_| Status::Failed);
+            }
+            opened => opened?,
+        };
+        system
+            .recording
+            .notices
+            .iter()
+            .for_each(|notice| findings.report(notice));
+        let (times, inspector) = (
+            self.time.of(&system.recording),
+            Inspector::new(system.classes()),
+        );
+        let inspect = |found: &mut Inspection, batch: &_| inspector.inspect(batch, found);
+        let (summary, inspections) =
+            super::summarize(&system, self.input.jobs.count(), inspect, |gap| {
+                let notice = report::notice_of(gap, &times);
+                if notice.severity > Severity::Warning {
+                    findings.report(&notice);
+                }
+            });
+        let mut inspection = Inspection::default();
+        inspections
+            .into_iter()
+            .for_each(|part| inspection.add(part));
+        let path = &self.traces.paths[0];
+        if inspection.odd_texts > 0 {
+            let message = format!(
+                "text is not UTF-8 in {}",
+                count(inspection.odd_texts, "field")
+            );
+            findings.report(&Notice::new(Severity::Note, "not-utf8", path, message));
+        }
+        for doubt in summary.doubts(&system) {
+            findings.report(&Notice::new(Severity::Warning, "state-layout", path, doubt));
+        }
+        self.write(findings, Some((&summary, inspection)))
+    }
+
+    fn write(&self, findings: Findings, decoded: Option<(&Summary, Inspection)>) -> Outcome {
+        let status = Status::damaged_if(!findings.is_sound());
+        let totals = decoded.map(|(all, inspection)| {
+            [
+                all.events,
+                inspection.fields,
+                all.lost_events,
+                all.lost_packets,
+            ]
+        });
+        let [events, fields, lost_events, lost_packets] = totals.unwrap_or_default();
+        let mut console = Console::new(&self.output, false);
+        match self.output.format {
+            Format::Text => {
+                let faults = [
+                    (findings.errors, "error", ""),
+                    (findings.departures, "departure", " from the specification"),
+                ];
+                let faults = faults
+                    .into_iter()
+                    .filter(|fault| fault.0 > 0)
+                    .map(|(n, what, more)| count(n, what) + more);
+                let verdict = if findings.is_sound() {
+                    "No damage".into()
+                } else {
+                    faults.collect::<Vec<_>>().join(", ")
+                };
+                writeln!(
+                    console,
+                    "{}. Decoded {} with {}.",
+                    console.bold(&verdict),
+                    count(events, "event"),
+                    count(fields, "field")
+                )?;
+                if let Some(losses) = super::info::losses(lost_events, lost_packets) {
+                    writeln!(
+                        console,
+                        "The tracer lost {losses} while recording; `sillage print` shows where."
+                    )?;
+                }
+            }
+            Format::Json => {
+                let whole = json!({
+                    "ok": findings.is_sound(),
+                    "events": events,
+                    "fields": fields,
+                    "lost_events": lost_events,
+                    "lost_packets": lost_packets,
+                    "errors": findings.errors,
+                    "departures": findings.departures,
+                    "rows": findings.rows,
+                });
+                console.json(&whole, Format::Json)?;
+            }
+            Format::Jsonl => findings
+                .rows
+                .iter()
+                .try_for_each(|row| console.json(row, Format::Jsonl))?,
+            Format::Csv => console.csv(&COLUMNS, &findings.rows)?,
+        }
+        Ok(status)
+    }
+}

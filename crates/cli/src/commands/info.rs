@@ -1,0 +1,354 @@
+//! `sillage info`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use clap::Args;
+use indicatif::{HumanBytes, HumanCount};
+use serde_json::{Map, Value, json};
+use sillage_model::{Severity, Stream};
+use sillage_render::Times;
+use sillage_render::escape::for_terminal;
+use sillage_system::{Summary, System};
+
+use crate::Outcome;
+use crate::args::{Format, Input, Output, TimeArgs, Traces};
+use crate::console::Console;
+use crate::report::{self, Status, count};
+
+/// Event names in the text, without `--all`.
+const LISTED: usize = 15;
+
+/// Say what a trace is: its tracer, kernel, span, CPUs, events and losses.
+#[derive(Args)]
+pub struct Info {
+    #[command(flatten)]
+    traces: Traces,
+    /// List every event name, not only the most frequent.
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    time: TimeArgs,
+    #[command(flatten)]
+    input: Input,
+}
+
+struct Facts<'a> {
+    system: &'a System,
+    summary: Summary,
+    times: Times,
+}
+
+impl Info {
+    pub fn run(self) -> Outcome {
+        let (system, _spools) = self.input.open(&self.traces.paths)?;
+        let status = report::show_briefly(&system.recording.notices);
+        let times = self.time.of(&system.recording);
+        let (summary, _) = super::summarize(
+            &system,
+            self.input.jobs.count(),
+            |(), _| {},
+            |gap| {
+                let notice = report::notice_of(gap, &times);
+                if notice.severity > Severity::Warning {
+                    report::show(&notice);
+                }
+            },
+        );
+        summary
+            .doubts(&system)
+            .iter()
+            .for_each(|doubt| report::say(Severity::Warning, doubt));
+        let status = status.max(Status::damaged_if(summary.damaged > 0));
+        let (facts, mut console) = (
+            Facts {
+                system: &system,
+                summary,
+                times,
+            },
+            Console::new(&self.output, self.all),
+        );
+        match self.output.format {
+            Format::Text => {
+                facts.write_overview(&mut console)?;
+                facts.write_counts(&mut console, if self.all { usize::MAX } else { LISTED })?;
+                facts.write_advice(&mut console, &self.traces.paths)?;
+            }
+            Format::Csv => {
+                let rows = facts
+                    .counts()
+                    .into_iter()
+                    .map(|(name, count)| json!({ "name": name, "count": count }));
+                console.csv(&["name", "count"], &rows.collect::<Vec<_>>())?;
+            }
+            format => console.json(&facts.as_json(&self.output), format)?,
+        }
+        Ok(status)
+    }
+}
+
+/// Such as `CPUs 0-3, 8`.
+pub fn cpu_list(summary: &Summary) -> String {
+    let cpus: Vec<_> = summary.cpus.iter().copied().collect();
+    let run = |run: &[u32]| {
+        if let [first, .., last] = run {
+            format!("{first}-{last}")
+        } else {
+            run[0].to_string()
+        }
+    };
+    let runs: Vec<_> = cpus
+        .chunk_by(|cpu, next| cpu + 1 == *next)
+        .map(run)
+        .collect();
+    match cpus.len() {
+        0 => "no CPU numbers".into(),
+        1 => format!("CPU {}", runs[0]),
+        _ => format!("CPUs {}", runs.join(", ")),
+    }
+}
+
+pub fn losses(events: u64, packets: u64) -> Option<String> {
+    let lost = [(events, "event"), (packets, "whole packet")]
+        .into_iter()
+        .filter(|lost| lost.0 > 0);
+    lost.map(|(number, what)| count(number, what))
+        .reduce(|events, packets| format!("{events} and {packets}"))
+}
+
+/// `word` as a shell takes it back.
+fn shell_word(word: &str) -> String {
+    let is_plain = word
+        .chars()
+        .all(|c| c.is_alphanumeric() || "_-./:+@".contains(c));
+    if is_plain {
+        word.into()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}
+
+fn write_row(console: &mut Console, label: &str, text: &str) -> io::Result<()> {
+    writeln!(
+        console,
+        "{} {}",
+        console.bold(&format!("{label:<13}")),
+        for_terminal(text)
+    )
+}
+
+impl Facts<'_> {
+    fn streams_of(&self, trace: usize) -> impl Iterator<Item = &Stream> {
+        self.system
+            .recording
+            .streams
+            .iter()
+            .filter(move |stream| stream.trace == trace)
+    }
+
+    /// The most frequent first.
+    fn counts(&self) -> Vec<(&str, u64)> {
+        let mut counts: Vec<_> = self.summary.event_counts(self.system).into_iter().collect();
+        counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        counts
+    }
+
+    fn write_overview(&self, console: &mut Console) -> io::Result<()> {
+        for (index, trace) in self.system.recording.traces.iter().enumerate() {
+            let more = match trace.paths.len() {
+                1 => String::new(),
+                folders => format!(" and {}", count(folders as u64 - 1, "more chunk")),
+            };
+            write_row(
+                console,
+                "Trace",
+                &format!("{}{more}", trace.paths[0].display()),
+            )?;
+            let streams = count(self.streams_of(index).count() as u64, "stream");
+            let bytes = HumanBytes(self.streams_of(index).map(|stream| stream.bytes).sum());
+            write_row(
+                console,
+                "  format",
+                &format!("{}, {streams}, {bytes}", trace.format),
+            )?;
+            let host = trace.env("hostname").map(|host| ("host", host.to_owned()));
+            for (label, text) in host.into_iter().chain(self.system.platforms[index].facts()) {
+                write_row(console, &format!("  {label}"), &text)?;
+            }
+        }
+        let summary = &self.summary;
+        let span = summary.span.map(|(begin, end)| {
+            let length = std::time::Duration::from_nanos(end.abs_diff(begin));
+            format!(
+                "{length:.3?}, from {} to {}",
+                self.times.text(begin, true),
+                self.times.text(end, length.as_secs() > 40_000)
+            )
+        });
+        write_row(
+            console,
+            "Span",
+            span.as_deref().unwrap_or("unknown: no event has a time"),
+        )?;
+        let cpus = if summary.cpus.is_empty() {
+            String::new()
+        } else {
+            format!(", on {}", cpu_list(summary))
+        };
+        let kinds = count(summary.event_counts(self.system).len() as u64, "kind");
+        write_row(
+            console,
+            "Events",
+            &format!("{} of {kinds}{cpus}", HumanCount(summary.events)),
+        )?;
+        let lost = losses(summary.lost_events, summary.lost_packets)
+            .map(|lost| format!("the tracer lost {lost}"));
+        write_row(
+            console,
+            "Losses",
+            lost.as_deref().unwrap_or("none reported by the tracer"),
+        )?;
+        if summary.damaged > 0 {
+            write_row(
+                console,
+                "Damage",
+                &format!("in {}", count(summary.damaged, "place")),
+            )?;
+        }
+        Ok(())
+    }
+
+    fn write_counts(&self, console: &mut Console, listed: usize) -> io::Result<()> {
+        let counts = self.counts();
+        let Some(&(_, most)) = counts.first() else {
+            return Ok(());
+        };
+        let width = HumanCount(most).to_string().len();
+        writeln!(console)?;
+        for (name, count) in counts.iter().take(listed) {
+            writeln!(
+                console,
+                "  {:>width$}  {}",
+                HumanCount(*count).to_string(),
+                for_terminal(name)
+            )?;
+        }
+        if counts.len() > listed {
+            writeln!(
+                console,
+                "  and {} (--all lists them)",
+                count((counts.len() - listed) as u64, "more kind")
+            )?;
+        }
+        Ok(())
+    }
+
+    fn write_advice(&self, console: &mut Console, paths: &[PathBuf]) -> io::Result<()> {
+        writeln!(console)?;
+        let (supported, missing): (Vec<_>, Vec<_>) = Summary::abilities(self.system)
+            .into_iter()
+            .partition(|a| a.is_supported);
+        if !supported.is_empty() {
+            write_row(
+                console,
+                "Can show",
+                &supported
+                    .iter()
+                    .map(|ability| ability.name)
+                    .collect::<Vec<_>>()
+                    .join(", "),
+            )?;
+        }
+        for (index, ability) in missing.iter().enumerate() {
+            let label = if index == 0 { "Cannot show" } else { "" };
+            write_row(
+                console,
+                label,
+                &format!("{}; to record that: {}", ability.name, ability.command),
+            )?;
+        }
+        if self.summary.lost_events > 0 || self.summary.lost_packets > 0 {
+            let is_lttng = !(supported.is_empty() && missing.is_empty());
+            let how = if is_lttng {
+                ": lttng enable-channel --subbuf-size=4M --num-subbuf=8 ..."
+            } else {
+                ""
+            };
+            write_row(
+                console,
+                "To lose less",
+                &format!("record with larger buffers{how}"),
+            )?;
+        }
+        let traces = paths
+            .iter()
+            .map(|path| shell_word(&path.to_string_lossy()))
+            .collect::<Vec<_>>()
+            .join(" ");
+        let counts = self.counts();
+        let mut next = vec![format!("sillage print {traces}")];
+        if counts
+            .iter()
+            .any(|(name, _)| name.starts_with("syscall_exit_"))
+        {
+            next.push(format!("sillage print {traces} --where 'ret < 0'"));
+        }
+        let names = counts.iter().map(|&(name, _)| name);
+        let described = names
+            .clone()
+            .find(|&name| name == "sched_switch")
+            .into_iter()
+            .chain(names);
+        let is_described = |name: &&str| {
+            sillage_catalog::event(name).is_some()
+                && self.system.platforms.iter().any(|p| p.describes(name))
+        };
+        next.extend(
+            described
+                .filter(is_described)
+                .take(1)
+                .map(|name| format!("sillage explain {} --trace {traces}", shell_word(name))),
+        );
+        next.iter().enumerate().try_for_each(|(index, command)| {
+            write_row(console, if index == 0 { "Next" } else { "" }, command)
+        })
+    }
+
+    fn as_json(&self, output: &Output) -> Value {
+        let Self {
+            system,
+            summary,
+            times,
+        } = self;
+        let (begin, end) = summary.span.unzip();
+        let time = |time: Option<i64>| output.big(time.map(|time| times.nanoseconds(None, time)));
+        let traces = system.recording.traces.iter().enumerate().map(|(index, trace)| {
+            let facts = system.platforms[index].facts().into_iter().map(|(name, text)| (name.replace(' ', "_"), text.into()));
+            json!({
+                "paths": trace.paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
+                "format": trace.format,
+                "streams": self.streams_of(index).count(),
+                "bytes": self.streams_of(index).map(|stream| stream.bytes).sum::<u64>(),
+                "platform": facts.collect::<Map<_, _>>(),
+                "env": trace.env.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect::<Map<_, _>>(),
+            })
+        });
+        let views = Summary::abilities(system).into_iter().map(|ability| {
+            json!({ "name": ability.name, "supported": ability.is_supported, "record_with": ability.command })
+        });
+        json!({
+            "events": summary.events,
+            "begin_ns": time(begin),
+            "end_ns": time(end),
+            "lost_events": summary.lost_events,
+            "lost_packets": summary.lost_packets,
+            "damaged_places": summary.damaged,
+            "cpus": summary.cpus,
+            "traces": traces.collect::<Vec<_>>(),
+            "views": views.collect::<Vec<_>>(),
+            "event_counts": summary.event_counts(system),
+        })
+    }
+}

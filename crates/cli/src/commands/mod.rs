@@ -1,0 +1,42 @@
+pub mod babeltrace2;
+pub mod check;
+pub mod explain;
+pub mod info;
+pub mod print;
+
+use std::ops::ControlFlow;
+
+use sillage_model::{Batch, Gap, pipeline};
+use sillage_system::{Summary, System};
+
+use crate::progress::Progress;
+
+/// Reads the whole recording. `work` sees each batch on any thread, and `gap` each gap in order.
+fn summarize<W: Default + Send>(
+    system: &System,
+    jobs: usize,
+    work: impl Fn(&mut W, &Batch) + Sync,
+    mut gap: impl FnMut(&Gap) + Send,
+) -> (Summary, Vec<W>) {
+    let (mut summary, mut progress) = (
+        Summary::new(system),
+        Progress::new(system.recording.bytes(), true),
+    );
+    let mut merge = system.recording.merge(|_| None, None);
+    let workers = pipeline::run(
+        jobs,
+        &mut merge,
+        W::default,
+        |state, batch| work(state, batch),
+        |_, batch| {
+            summary.add(system, batch);
+            batch
+                .gaps
+                .iter()
+                .for_each(|(_, found)| progress.suspend(|| gap(found)));
+            progress.advance(batch.input_bytes);
+            ControlFlow::Continue(())
+        },
+    );
+    (summary, workers)
+}

@@ -1,0 +1,272 @@
+//! `sillage print`.
+
+use std::cell::LazyCell;
+use std::io::{IsTerminal, Write};
+
+use clap::Args;
+use serde_json::{Value, json};
+use sillage_model::{Gap, GapKind, Severity};
+use sillage_render::escape::json_for_terminal;
+use sillage_render::{CsvRows, JsonRows, JsonStyle, Readable, ReadableStyle, Times};
+use sillage_system::{Filter, Matcher, Selection, System};
+
+use crate::Outcome;
+use crate::args::{Format, Input, Output, TimeArgs, Traces};
+use crate::console::Console;
+use crate::lines::Lines;
+use crate::progress::Progress;
+use crate::report::{self, Failure, Status};
+
+/// Gaps listed at the end of `--format json`. Standard error has them all.
+const LISTED_GAPS: usize = 10_000;
+
+/// Print events, each raw value followed by its meaning.
+#[derive(Args)]
+#[command(after_help = "Examples:
+  sillage print trace --event 'sched_*' --where 'prev_state == preempted'
+  sillage print trace --thread wl-errors --where 'ret < 0'
+  sillage print trace --begin +1.5s --limit 100 --format jsonl")]
+pub struct Print {
+    #[command(flatten)]
+    traces: Traces,
+    /// Leave out the meanings.
+    #[arg(long)]
+    raw: bool,
+    #[command(flatten)]
+    filter: FilterArgs,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    time: TimeArgs,
+    #[command(flatten)]
+    input: Input,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Filters")]
+struct FilterArgs {
+    /// Only events with this name; * and ? are wildcards. May be repeated.
+    #[arg(short, long, value_name = "GLOB", value_delimiter = ',')]
+    event: Vec<String>,
+    /// Only events that came while this thread ran: an id, or the name it ended with. May be repeated.
+    #[arg(short, long, value_name = "ID|NAME")]
+    thread: Vec<String>,
+    /// Only events of this CPU. May be repeated.
+    #[arg(long, value_name = "N", value_delimiter = ',')]
+    cpu: Vec<u32>,
+    /// Only events for which this holds, by raw value or by meaning: `ret < 0`,
+    /// `prev_state == preempted`, `flags & O_CREAT`, `filename ~ "*.so"`, with and, or, not.
+    #[arg(short = 'w', long = "where", value_name = "EXPR")]
+    conditions: Vec<String>,
+    /// Start here: nanoseconds, a time as it is printed, or +1.5s after the first event.
+    #[arg(long, value_name = "TIME", allow_negative_numbers = true)]
+    begin: Option<String>,
+    /// Stop before this time.
+    #[arg(long, value_name = "TIME", allow_negative_numbers = true)]
+    end: Option<String>,
+    /// Stop after this many events.
+    #[arg(short = 'n', long, value_name = "N")]
+    limit: Option<u64>,
+}
+
+impl FilterArgs {
+    fn resolve(self, system: &System, times: &Times) -> Result<Filter, Failure> {
+        let first_time = LazyCell::new(|| system.recording.first_time());
+        let parse = |flag: &str, text: Option<String>| {
+            let parse = |text: String| {
+                times
+                    .parse(&text, || *first_time)
+                    .map_err(|cause| format!("{flag} {text}: {cause}"))
+            };
+            text.map(parse).transpose().map_err(Failure::Usage)
+        };
+        let (begin, end) = (parse("--begin", self.begin)?, parse("--end", self.end)?);
+        if let Some((begin, end)) = begin.zip(end).filter(|(begin, end)| begin > end) {
+            let [begin, end] = [begin, end].map(|time| times.text(time, true));
+            return Err(Failure::Usage(format!(
+                "--begin, {begin}, is after --end, {end}"
+            )));
+        }
+        let threads = self
+            .thread
+            .iter()
+            .map(|thread| thread.as_str().into())
+            .collect();
+        Ok(Filter {
+            events: self.event,
+            threads,
+            cpus: self.cpu,
+            conditions: self.conditions,
+            begin,
+            end,
+            limit: self.limit,
+        })
+    }
+}
+
+impl Print {
+    pub fn run(self) -> Outcome {
+        let (system, _spools) = self.input.open(&self.traces.paths)?;
+        let times = self.time.of(&system.recording);
+        let filter = self.filter.resolve(&system, &times)?;
+        let matcher = Matcher::new(&system, &filter)
+            .map_err(|error| Failure::Usage(format!("--where: {error}")))?;
+        let status = report::show_briefly(&system.recording.notices);
+        matcher
+            .hints
+            .iter()
+            .for_each(|hint| report::say(Severity::Warning, hint));
+
+        let (output, meanings, jobs) = (&self.output, !self.raw, self.input.jobs.count());
+        let mut console = Console::new(output, true);
+        let json = |around| JsonStyle {
+            times: times.clone(),
+            meanings,
+            quote_big_integers: output.quotes_big_integers(),
+            around,
+        };
+        let readable = ReadableStyle {
+            times: times.clone(),
+            meanings,
+            color: console.color,
+        };
+        let (header, format): (_, Box<dyn sillage_render::Format>) = match output.format {
+            Format::Text => ("", Box::new(Readable::new(&system, readable))),
+            Format::Json => (
+                "{\"rows\":[",
+                Box::new(JsonRows::new(&system, json([",\n", ""]))),
+            ),
+            Format::Jsonl => ("", Box::new(JsonRows::new(&system, json(["", "\n"])))),
+            Format::Csv => (
+                CsvRows::HEADER,
+                Box::new(CsvRows::new(&system, json(["", ""]))),
+            ),
+        };
+        console.write_all(header.as_bytes())?;
+
+        let (is_json, mut gaps) = (output.format == Format::Json, Vec::new());
+        let lines = Lines {
+            jobs,
+            format: &*format,
+            progress: Progress::new(system.recording.bytes(), !std::io::stdout().is_terminal()),
+            first_skip: usize::from(is_json),
+            has_gaps_inline: console.is_paging()
+                && output.format == Format::Text
+                && std::io::stderr().is_terminal(),
+            out: &mut console,
+        };
+        let mut batches = Selection::new(&system, &matcher).batches(&system, &matcher);
+        let written = lines.write(
+            &mut batches,
+            |batch| matcher.narrow(&system, batch),
+            |gap| {
+                if is_json && gaps.len() < LISTED_GAPS {
+                    gaps.push(gap_as_json(gap, &times, output));
+                }
+                let notice = report::notice_of(gap, &times);
+                Some(report::line(notice.severity, &notice.to_string()))
+            },
+        )?;
+        if is_json {
+            writeln!(
+                console,
+                "\n],\"gaps\":{}}}",
+                json_for_terminal(Value::from(gaps).to_string())
+            )?;
+        }
+        drop(console);
+        if written.events == 0 && matcher.hints.is_empty() {
+            report::say(Severity::Note, &why_empty(&system, &filter, &times, jobs));
+        }
+        Ok(status.max(Status::damaged_if(written.is_damaged)))
+    }
+}
+
+fn gap_as_json(gap: &Gap, times: &Times, output: &Output) -> Value {
+    let time =
+        |time: Option<i64>| output.big(time.map(|time| times.nanoseconds(Some(gap.stream), time)));
+    let (lost_events, lost_packets) = match gap.kind {
+        GapKind::DiscardedEvents(count) => (Some(count), None),
+        GapKind::LostPackets(count) => (None, Some(count)),
+        _ => (None, None),
+    };
+    json!({
+        "code": report::notice_of(gap, times).code,
+        "cpu": gap.cpu,
+        "begin_ns": time(gap.begin),
+        "end_ns": time(gap.end),
+        "lost_events": lost_events,
+        "lost_packets": lost_packets,
+        "file": gap.path.to_string_lossy(),
+        "offset": gap.offset,
+        "message": gap.kind.to_string(),
+    })
+}
+
+fn why_empty(system: &System, filter: &Filter, times: &Times, jobs: usize) -> String {
+    if filter.limit == Some(0) {
+        return "nothing was printed, because --limit is 0".into();
+    }
+    let (summary, _) = super::summarize(system, jobs, |(), _| {}, |_| {});
+    let by_name = Matcher::new(
+        system,
+        &Filter {
+            events: filter.events.clone(),
+            ..Filter::default()
+        },
+    );
+    let named = summary
+        .class_counts()
+        .iter()
+        .enumerate()
+        .filter(|&(class, _)| by_name.as_ref().is_ok_and(|m| m.may_match(class)));
+    let named: u64 = named.map(|(_, count)| count).sum();
+    let has_range = filter.begin.is_some() || filter.end.is_some();
+    let is_outside = |&(first, last): &(i64, i64)| {
+        filter.begin > Some(last) || filter.end.is_some_and(|end| end <= first)
+    };
+    if summary.events == 0 && system.recording.streams.is_empty() {
+        "this trace has metadata but no stream, and so no events".into()
+    } else if summary.events == 0 {
+        "this trace has no events".into()
+    } else if has_range && summary.span.is_none() {
+        "no event is in that range: this trace's events have no time".into()
+    } else if let Some((first, last)) = summary.span.filter(is_outside) {
+        format!(
+            "no event is in that range: the trace runs from {} to {}",
+            times.text(first, true),
+            times.text(last, true)
+        )
+    } else if !filter.cpus.is_empty() && !filter.cpus.iter().any(|cpu| summary.cpus.contains(cpu)) {
+        format!(
+            "no event is from that CPU: this trace has {}",
+            super::info::cpu_list(&summary)
+        )
+    } else if named == 0 {
+        format!("{} was enabled, but never came", filter.events.join(" or "))
+    } else if !filter.threads.is_empty() && !system.knows_threads() {
+        "no event matches --thread: this trace has no thread switches, and no tid or vtid context"
+            .into()
+    } else {
+        let flags = [
+            ("--thread", !filter.threads.is_empty()),
+            ("--cpu", !filter.cpus.is_empty()),
+            ("--where", !filter.conditions.is_empty()),
+            ("the time range", has_range),
+        ];
+        let flags: Vec<_> = flags
+            .into_iter()
+            .filter_map(|(flag, is_given)| is_given.then_some(flag))
+            .collect();
+        let of_that_name = if filter.events.is_empty() {
+            ""
+        } else {
+            " of that name"
+        };
+        format!(
+            "no event matches {}, out of {}{of_that_name}",
+            flags.join(" and "),
+            report::count(named, "event")
+        )
+    }
+}

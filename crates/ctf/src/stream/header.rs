@@ -1,0 +1,273 @@
+//! A packet's header and context, and whether they make sense.
+
+use std::sync::Arc;
+
+use sillage_model::{ByteBuffer, Clock};
+
+use super::file::{StreamFile, Window};
+use crate::decode::{Counter, Fault, Input, Machine, PacketFields};
+use crate::layout::{Layout, MAGIC};
+use crate::limits;
+
+#[derive(Clone, Debug)]
+pub struct Header {
+    pub offset: u64,
+    /// Index in [`Layout::streams`]. `None` in a trace that declares no stream.
+    pub stream: Option<usize>,
+    pub fields: PacketFields,
+    /// The length of the header and context.
+    pub bits: u64,
+    pub begin: Option<Counter>,
+    pub cpu: Option<u32>,
+    pub defect: Option<Defect>,
+}
+
+/// Something wrong in a header that could be decoded all the same.
+#[derive(Clone, Debug)]
+pub struct Defect {
+    pub cause: String,
+    pub kind: DefectKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DefectKind {
+    /// Nothing says that this is a packet of this trace.
+    Foreign,
+    /// One of the magic number and the UUID is wrong, and the other is right.
+    HalfKnown,
+    Sizes,
+}
+
+impl Header {
+    /// `None` if the packet is the rest of its file.
+    pub fn total_bytes(&self) -> Option<u64> {
+        Some(
+            self.fields
+                .total_bits
+                .or(self.fields.content_bits)?
+                .div_ceil(8),
+        )
+    }
+
+    pub fn content_bits(&self) -> Option<u64> {
+        self.fields.content_bits.or(self.fields.total_bits)
+    }
+
+    /// The clock at the packet's beginning, if the field is wide enough to tell it alone.
+    pub fn begin_cycles(&self) -> Option<u64> {
+        self.begin
+            .filter(|begin| begin.bits == 64)
+            .map(|begin| begin.value)
+    }
+
+    /// Likewise at its end. A packet that was rescued after a crash has a zero there.
+    pub fn end_cycles(&self) -> Option<u64> {
+        let is_set = |end: &Counter| end.value != 0 || self.begin_cycles() == Some(0);
+        self.fields
+            .end
+            .filter(|end| end.bits == 64 && is_set(end))
+            .map(|end| end.value)
+    }
+
+    pub fn clock<'a>(&self, layout: &'a Layout) -> Option<&'a Clock> {
+        layout.streams[self.stream?].clock.as_ref()
+    }
+
+    pub fn is_sound(&self) -> bool {
+        self.defect.is_none()
+    }
+
+    pub fn is_right_after(&self, earlier: &Self) -> Option<bool> {
+        Some(self.fields.sequence?.since(earlier.fields.sequence?) == Some(1))
+    }
+}
+
+pub struct HeaderReader {
+    pub layout: Arc<Layout>,
+    pub window: Window,
+    /// Holds the keys that the last header saved, for the packet's events.
+    pub machine: Machine,
+    /// The packed form of the last header's context.
+    pub context: ByteBuffer,
+}
+
+impl HeaderReader {
+    pub fn new(layout: &Arc<Layout>, window: usize) -> Self {
+        Self {
+            layout: Arc::clone(layout),
+            window: Window::new(window),
+            machine: Machine::new(layout.key_count),
+            context: ByteBuffer::default(),
+        }
+    }
+
+    /// The error is why no header can be decoded at `offset`.
+    pub fn read(&mut self, file: &Arc<StreamFile>, offset: u64) -> Result<Header, String> {
+        let (mut least, clock) = (128, self.machine.clock);
+        loop {
+            let data = self.window.at(file, offset, least);
+            let data = data.map_err(|error| format!("cannot read the file: {error}"))?;
+            let mut input = Input {
+                data,
+                base: 0,
+                position: 0,
+                end: data.len() as u64 * 8,
+            };
+            (self.machine.clock, self.machine.packet) = (clock, PacketFields::default());
+            self.machine.begin_record();
+            self.context.clear();
+            let decoded = decode(
+                &self.layout,
+                &mut self.machine,
+                &mut input,
+                &mut self.context,
+            );
+            let cause = match decoded {
+                Ok(stream) => {
+                    let bits = input.position;
+                    return Ok(self.header(offset, stream, bits));
+                }
+                Err(Ok(Fault::Short(bits))) if bits.div_ceil(8) > file.size - offset => {
+                    "the file ends inside a packet's header".into()
+                }
+                Err(Ok(Fault::Short(bits))) if bits / 8 < limits::PACKET_HEADER_BYTES as u64 => {
+                    least = (bits.div_ceil(8) as usize).max(2 * data.len());
+                    continue;
+                }
+                Err(Ok(Fault::Short(_))) => format!(
+                    "a packet's header is above the limit of {} KiB",
+                    limits::PACKET_HEADER_BYTES >> 10
+                ),
+                Err(Ok(fault)) => format!("in a packet's header, {fault}"),
+                Err(Err(cause)) => cause,
+            };
+            return Err(
+                identity_defect(&self.layout, &self.machine.packet).map_or(cause, |d| d.cause)
+            );
+        }
+    }
+
+    fn header(&self, offset: u64, stream: Option<usize>, bits: u64) -> Header {
+        let fields = self.machine.packet;
+        let context_type =
+            stream.and_then(|index| self.layout.streams[index].context_type.as_ref());
+        let cpu = context_type.and_then(|ty| {
+            let mut members = ty.members_in(self.context.as_slice());
+            members
+                .find(|(name, _)| *name == "cpu_id")?
+                .1
+                .integer()?
+                .try_into()
+                .ok()
+        });
+        let sizes = || {
+            size_defect(&fields, bits).map(|cause| Defect {
+                cause,
+                kind: DefectKind::Sizes,
+            })
+        };
+        let defect = match (identity_defect(&self.layout, &fields), sizes()) {
+            (Some(identity), Some(_)) => Some(Defect {
+                kind: DefectKind::Foreign,
+                ..identity
+            }),
+            (identity, sizes) => identity.or(sizes),
+        };
+        Header {
+            offset,
+            stream,
+            fields,
+            bits,
+            begin: self.machine.timestamp,
+            cpu,
+            defect,
+        }
+    }
+}
+
+/// Fails with a fault of the data, or with why the header names no stream class.
+fn decode(
+    layout: &Layout,
+    machine: &mut Machine,
+    input: &mut Input<'_>,
+    context: &mut ByteBuffer,
+) -> Result<Option<usize>, Result<Fault, String>> {
+    machine
+        .run(&layout.packet_header, input, context)
+        .map_err(Ok)?;
+    let stream = match (machine.packet.stream_class, layout.streams.len()) {
+        (Some(id), _) => layout.stream_index(id).ok_or_else(|| {
+            Err(format!(
+                "a packet belongs to stream class {id}, which the metadata does not have"
+            ))
+        })?,
+        (None, 0) => return Ok(None),
+        (None, 1) => 0,
+        (None, count) => {
+            return Err(Err(format!(
+                "a packet does not say which of {count} stream classes it has"
+            )));
+        }
+    };
+    machine
+        .run(&layout.streams[stream].packet_context, input, context)
+        .map_err(Ok)?;
+    Ok(Some(stream))
+}
+
+fn identity_defect(layout: &Layout, fields: &PacketFields) -> Option<Defect> {
+    let magic_is_right = fields.magic.map(|magic| magic == u64::from(MAGIC));
+    let uuid_is_right = fields
+        .uuid
+        .zip(layout.uuid)
+        .map(|(found, wanted)| found == wanted);
+    let cause = if let (Some(false), Some(magic)) = (magic_is_right, fields.magic) {
+        let swapped = magic == u64::from(MAGIC.swap_bytes());
+        let hint = if swapped {
+            ": the metadata gives the wrong byte order"
+        } else {
+            ""
+        };
+        format!("a packet starts with {magic:#010x}, not with the magic number {MAGIC:#x}{hint}")
+    } else if let (Some(false), Some(found), Some(wanted)) =
+        (uuid_is_right, fields.uuid, layout.uuid)
+    {
+        let (found, wanted) = (u128::from_be_bytes(found), u128::from_be_bytes(wanted));
+        format!("a packet has the UUID {found:032x}, not the metadata's {wanted:032x}")
+    } else {
+        return None;
+    };
+    let half_known = magic_is_right == Some(true) || uuid_is_right == Some(true);
+    Some(Defect {
+        cause,
+        kind: if half_known {
+            DefectKind::HalfKnown
+        } else {
+            DefectKind::Foreign
+        },
+    })
+}
+
+fn size_defect(fields: &PacketFields, header_bits: u64) -> Option<String> {
+    let total = fields.total_bits.or(fields.content_bits)?;
+    let content = fields.content_bits.unwrap_or(total);
+    if !total.is_multiple_of(8) {
+        Some(format!(
+            "a packet's size, {total} bits, is not a whole number of bytes"
+        ))
+    } else if total < header_bits {
+        Some(format!(
+            "a packet's size, {total} bits, is less than its header's {header_bits}"
+        ))
+    } else if content > total {
+        Some(format!(
+            "a packet's content, {content} bits, is larger than the packet's {total}"
+        ))
+    } else if content < header_bits {
+        Some(format!(
+            "a packet's content, {content} bits, is less than its header's {header_bits}"
+        ))
+    } else {
+        None
+    }
+}

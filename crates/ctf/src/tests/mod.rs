@@ -1,0 +1,1 @@
+//! Hand-built traces, read from end to end.

@@ -1,0 +1,238 @@
+//! From what the user named to folders of traces.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use sillage_ctf::{Folder, Location};
+use sillage_model::{Notice, Severity};
+
+use crate::Options;
+use crate::search::Search;
+use crate::spool::{self, Limit, Spool, SpoolError};
+
+const STANDARD_INPUT: &str = "standard input";
+
+/// How the formats that are not read start, so that the message can name them.
+const OTHER_FORMATS: [(&[u8], &str); 4] = [
+    (b"PERFILE2", "perf.data"),
+    (b"2ELIFREP", "perf.data"),
+    (b"\x17\x08\x44tracing", "trace.dat"),
+    (b"# tracer:", "ftrace text"),
+];
+
+#[derive(Default)]
+pub struct Inputs {
+    /// Never empty.
+    pub folders: Vec<Folder>,
+    pub notices: Vec<Notice>,
+    pub spools: Vec<Spool>,
+}
+
+fn error(code: &'static str, path: &Path, message: impl Into<String>) -> Box<Notice> {
+    Box::new(Notice::new(Severity::Error, code, path, message))
+}
+
+impl Inputs {
+    pub fn find(paths: &[PathBuf], options: &Options) -> Result<Self, Vec<Notice>> {
+        let (mut inputs, mut seen) = (Self::default(), HashSet::new());
+        let added = paths
+            .iter()
+            .try_for_each(|path| inputs.add(path, options, &mut seen));
+        match added.err() {
+            None if !inputs.folders.is_empty() => Ok(inputs),
+            failure => {
+                inputs
+                    .notices
+                    .retain(|notice| notice.severity == Severity::Error);
+                inputs.notices.extend(failure.map(|notice| *notice));
+                Err(inputs.notices)
+            }
+        }
+    }
+
+    fn add(
+        &mut self,
+        path: &Path,
+        options: &Options,
+        seen: &mut HashSet<PathBuf>,
+    ) -> Result<(), Box<Notice>> {
+        let location = self.unpack(path, options)?;
+        match (&options.metadata, location.path.is_dir()) {
+            (Some(metadata), _) => self.add_streams(location, Location::new(metadata)),
+            (None, true) => self.search(&location, seen),
+            (None, false) => self.add_file(location, options.force_ctf),
+        }
+    }
+
+    /// Where the content of `path` can be read: there, or in a new spool.
+    fn unpack(&mut self, path: &Path, options: &Options) -> Result<Location, Box<Notice>> {
+        let (shown, unpacked) = match path {
+            _ if path == Path::new("-") => {
+                let spool =
+                    spool::unpack_stream(std::io::stdin().lock(), STANDARD_INPUT, options.limits);
+                (Path::new(STANDARD_INPUT), spool.map(Some))
+            }
+            _ if path.is_dir() => (path, Ok(None)),
+            _ => (path, spool::unpack_file(path, options.limits)),
+        };
+        let Some(spool) = unpacked.map_err(|cause| spool_error(shown, &cause))? else {
+            return Ok(Location::new(path));
+        };
+        for damage in spool.damage() {
+            let member = damage
+                .member
+                .as_ref()
+                .map_or(shown.to_owned(), |member| shown.join(member));
+            self.notices
+                .push(error("damaged-archive", &member, &damage.cause).at(damage.offset));
+        }
+        let notes = spool.notes().iter().map(|note| {
+            let note = note
+                .strip_prefix(&format!("{}: ", shown.display()))
+                .unwrap_or(note);
+            Notice::new(Severity::Note, "archive-member", shown, note)
+        });
+        self.notices.extend(notes);
+        let path = spool.single_file().unwrap_or(spool.path()).to_owned();
+        self.spools.push(spool);
+        Ok(Location {
+            path,
+            shown: shown.to_owned(),
+        })
+    }
+
+    fn search(&mut self, root: &Location, seen: &mut HashSet<PathBuf>) -> Result<(), Box<Notice>> {
+        let mut search = Search::below(root, seen);
+        let is_explained = search.was_seen_before || !search.notices.is_empty();
+        if search.folders.is_empty() && !is_explained {
+            return Err(
+                match search
+                    .strays
+                    .0
+                    .iter()
+                    .find(|file| other_format(file).is_some() || file.is_stream())
+                {
+                    Some(file) => not_a_trace(file),
+                    None => error(
+                        "no-trace",
+                        &root.shown,
+                        "no trace here: no CTF `metadata` file is in this folder or below it",
+                    ),
+                },
+            );
+        }
+        self.notices.extend(search.stray_note());
+        self.notices.append(&mut search.notices);
+        self.folders.append(&mut search.folders);
+        Ok(())
+    }
+
+    /// A metadata file stands for its trace, and a stream file for itself alone.
+    fn add_file(&mut self, file: Location, force_ctf: bool) -> Result<(), Box<Notice>> {
+        let parent = |path: &Path| {
+            path.parent()
+                .filter(|parent| *parent != Path::new(""))
+                .unwrap_or(Path::new("."))
+                .to_owned()
+        };
+        let folder = Location {
+            path: parent(&file.path),
+            shown: parent(&file.shown),
+        };
+        let entries = folder.entries().unwrap_or_default();
+        let beside = Folder::metadata_among(&entries)
+            .first()
+            .map(|&metadata| metadata.clone());
+        match beside {
+            Some(metadata) if metadata.name() == file.name() => {
+                self.folders.push(Folder::new(folder, metadata, &entries))
+            }
+            _ if file.is_metadata() || force_ctf && beside.is_none() && !file.is_stream() => {
+                self.folders.push(Folder::new(file.clone(), file, &[]));
+            }
+            Some(metadata) if force_ctf || other_format(&file).is_none() => {
+                return self.add_streams(file, metadata);
+            }
+            _ => return Err(not_a_trace(&file)),
+        }
+        Ok(())
+    }
+
+    /// `streams` is one file, or a folder of them.
+    fn add_streams(&mut self, streams: Location, metadata: Location) -> Result<(), Box<Notice>> {
+        let mut files = vec![streams.clone()];
+        if streams.path.is_dir() {
+            let listed = streams.entries();
+            files = listed.map_err(|cause| {
+                error(
+                    "unreadable",
+                    &streams.shown,
+                    format!("cannot list this folder: {cause}"),
+                )
+            })?;
+        }
+        let is_same =
+            |folder: &&mut Folder| folder.metadata == metadata && !folder.location.path.is_dir();
+        match self
+            .folders
+            .iter_mut()
+            .find(is_same)
+            .filter(|_| !streams.path.is_dir())
+        {
+            Some(folder) if folder.files.contains(&streams) => {}
+            Some(folder) => folder.files.push(streams),
+            None => self.folders.push(Folder::new(streams, metadata, &files)),
+        }
+        Ok(())
+    }
+}
+
+fn other_format(file: &Location) -> Option<&'static str> {
+    let start = file.start();
+    OTHER_FORMATS
+        .iter()
+        .find(|(magic, _)| start.starts_with(magic))
+        .map(|(_, name)| *name)
+}
+
+fn not_a_trace(file: &Location) -> Box<Notice> {
+    let (message, help) = match other_format(file) {
+        Some(format) => (
+            format!("this is {format}, and this version of Sillage reads only CTF"),
+            None,
+        ),
+        None if file.is_stream() => (
+            "this is a CTF stream, and there is no `metadata` file beside it".into(),
+            Some("name one with --metadata FILE"),
+        ),
+        None if file.start().is_empty() => ("no trace here: it is empty".into(), None),
+        None => (
+            "no trace here: it is neither CTF nor a tar, zip, gzip, xz or zstd archive".into(),
+            Some("if it is a bare CTF stream, name its metadata with --metadata FILE"),
+        ),
+    };
+    Box::new(Notice {
+        help: help.map(String::from),
+        ..*error("no-trace", &file.shown, message)
+    })
+}
+
+fn spool_error(path: &Path, cause: &SpoolError) -> Box<Notice> {
+    let message = cause.to_string();
+    let message = message
+        .strip_prefix(&format!("{} ", path.display()))
+        .map_or(message.clone(), |rest| format!("it {rest}"));
+    match cause {
+        SpoolError::Read { source, .. } => {
+            error("unreadable", path, format!("cannot open this: {source}"))
+        }
+        SpoolError::OverLimit {
+            limit: Limit::Bytes(_),
+            ..
+        } => Box::new(
+            error("over-limit", path, message).with_help("--max-unpacked SIZE sets the limit"),
+        ),
+        SpoolError::OverLimit { .. } => error("over-limit", path, message),
+        _ => error("cannot-unpack", path, message),
+    }
+}

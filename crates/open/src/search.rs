@@ -1,0 +1,142 @@
+//! The traces in a folder and below it.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use sillage_ctf::{Folder, Location};
+use sillage_model::{Notice, Severity};
+
+/// Levels of folders that are searched.
+const DEPTH: usize = 64;
+
+/// Files named in a note.
+const NAMED: usize = 3;
+
+pub struct Search<'a> {
+    root: &'a Location,
+    /// Folders already searched, so that links neither loop nor give a trace twice.
+    seen: &'a mut HashSet<PathBuf>,
+    pub folders: Vec<Folder>,
+    pub notices: Vec<Notice>,
+    /// The first few files that are part of no trace, and the number of all.
+    pub strays: (Vec<Location>, usize),
+    pub was_seen_before: bool,
+}
+
+impl<'a> Search<'a> {
+    pub fn below(root: &'a Location, seen: &'a mut HashSet<PathBuf>) -> Self {
+        let strays = (Vec::new(), 0);
+        let mut search = Self {
+            root,
+            seen,
+            folders: Vec::new(),
+            notices: Vec::new(),
+            strays,
+            was_seen_before: false,
+        };
+        search.visit(root, 0);
+        search
+    }
+
+    fn relative<'p>(&self, location: &'p Location) -> &'p Path {
+        location
+            .path
+            .strip_prefix(&self.root.path)
+            .unwrap_or(&location.path)
+    }
+
+    fn visit(&mut self, folder: &Location, depth: usize) {
+        if !self.seen.insert(
+            folder
+                .path
+                .canonicalize()
+                .unwrap_or_else(|_| folder.path.clone()),
+        ) {
+            self.was_seen_before = true;
+            return;
+        }
+        let mut problem = |code, message| {
+            self.notices
+                .push(Notice::new(Severity::Error, code, &folder.shown, message))
+        };
+        let entries = match folder.entries() {
+            Ok(_) if depth > DEPTH => {
+                return problem(
+                    "too-deep",
+                    format!("not searched: deeper than the limit of {DEPTH} folders"),
+                );
+            }
+            Ok(entries) => entries,
+            Err(error) => {
+                return problem("unreadable", format!("cannot list this folder: {error}"));
+            }
+        };
+        match Folder::metadata_among(&entries)[..] {
+            [] => {}
+            [metadata] => {
+                let relative = self.relative(folder).to_string_lossy().into_owned();
+                return self.folders.push(Folder {
+                    relative,
+                    ..Folder::new(folder.clone(), metadata.clone(), &entries)
+                });
+            }
+            [first, second, ..] => {
+                let (first, second) = (first.name(), second.name());
+                return problem(
+                    "ambiguous-metadata",
+                    format!(
+                        "{first} and {second} could both be the metadata; choose with --metadata"
+                    ),
+                );
+            }
+        }
+        if depth > 0
+            && entries
+                .iter()
+                .any(|entry| entry.path.is_file() && entry.is_stream())
+        {
+            let message = "there are CTF streams here but no metadata, so their events are missing";
+            self.notices.push(Notice::new(
+                Severity::Error,
+                "missing-metadata",
+                &folder.shown,
+                message,
+            ));
+        }
+        for entry in entries {
+            if entry.path.is_dir() {
+                self.visit(&entry, depth + 1);
+            } else {
+                self.strays.1 += 1;
+                if self.strays.0.len() < NAMED {
+                    self.strays.0.push(entry);
+                }
+            }
+        }
+    }
+
+    pub fn stray_note(&self) -> Option<Notice> {
+        let (named, count) = &self.strays;
+        let names: Vec<_> = named
+            .iter()
+            .map(|file| self.relative(file).display().to_string())
+            .collect();
+        let message = match count - named.len() {
+            _ if *count == 0 => return None,
+            0 => format!(
+                "passed over what is no part of a trace: {}",
+                names.join(", ")
+            ),
+            more => format!(
+                "passed over what is no part of a trace: {} and {more} more",
+                names.join(", ")
+            ),
+        };
+        Some(Notice::new(
+            Severity::Note,
+            "stray-file",
+            &self.root.shown,
+            message,
+        ))
+    }
+}

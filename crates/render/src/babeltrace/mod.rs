@@ -1,0 +1,185 @@
+//! The text of babeltrace2 2.1, byte for byte.
+
+mod class;
+mod label_order;
+mod style;
+mod value;
+mod warning;
+
+use std::ops::Range;
+
+use sillage_model::{Batch, ByteBuffer, NANOS_PER_SECOND, NO_TIME, Recording, Row};
+
+pub use style::{Clock, Colors, Fields, Names, Style};
+
+use crate::literal::Literal;
+use crate::number::{put_nanoseconds, put_padded, put_unsigned};
+use crate::template::{PerClass, Run};
+use crate::time::{Second, format_second, put_seconds};
+use crate::{Format, Scratch};
+use class::ClassText;
+
+pub struct Babeltrace<'a> {
+    recording: &'a Recording,
+    style: Style,
+    classes: PerClass<ClassText>,
+    /// Before the time, between it and the delta, and after both.
+    around_time: [Literal; 3],
+}
+
+impl<'a> Babeltrace<'a> {
+    pub fn new(recording: &'a Recording, style: Style) -> Self {
+        let Colors { time, reset, .. } = style.colors;
+        let around_time = match (style.names.header, style.delta) {
+            (true, delta) => {
+                let between = if delta {
+                    format!("{reset}, {}+", style.name("delta"))
+                } else {
+                    reset.into()
+                };
+                [style.name("timestamp") + time, between, String::new()]
+            }
+            (false, true) => [format!("[{time}"), format!("{reset}] (+"), ") ".into()],
+            (false, false) => [format!("[{time}"), format!("{reset}] "), String::new()],
+        };
+        Self {
+            recording,
+            classes: PerClass::new(&recording.classes),
+            around_time: around_time.map(Literal::new),
+            style,
+        }
+    }
+
+    #[inline(always)]
+    fn class_text(&self, class: usize, has_clock: bool) -> &ClassText {
+        self.classes.get(class, || {
+            ClassText::new(self.recording, class, has_clock, &self.style)
+        })
+    }
+
+    /// babeltrace2 writes the first negative time in seconds, and later ones without their sign.
+    #[inline(always)]
+    fn put_wall_time(&self, time: i64, is_first: bool, last: &mut Second, out: &mut ByteBuffer) {
+        match &self.style.clock {
+            _ if time == NO_TIME => out.put(b"Error"),
+            Clock {
+                seconds: false,
+                date,
+                zone,
+                ..
+            } if time >= 0 || !is_first => {
+                let second = time.abs() / NANOS_PER_SECOND;
+                let format = if *date {
+                    "%Y-%m-%d %H:%M:%S."
+                } else {
+                    "%H:%M:%S."
+                };
+                last.put(second, || format_second(second, zone, format), out);
+                put_nanoseconds((time.abs() % NANOS_PER_SECOND) as u32, out);
+            }
+            _ => put_seconds(time, out),
+        }
+    }
+
+    #[inline(always)]
+    fn put_time(&self, row: &Row, previous: Option<&Row>, last: &mut Second, out: &mut ByteBuffer) {
+        let [before, between, after] = &self.around_time;
+        before.put(out);
+        if self.style.clock.cycles {
+            put_padded(row.cycles, 20, out);
+        } else {
+            self.put_wall_time(row.time, previous.is_none(), last, out);
+        }
+        between.put(out);
+        match (self.style.delta, self.style.clock.cycles, previous) {
+            (false, ..) => {}
+            (_, false, Some(previous)) => {
+                let delta = row.time.wrapping_sub(previous.time) as u64;
+                if delta < NANOS_PER_SECOND as u64 {
+                    out.put_first(b"0.", 2);
+                } else {
+                    put_unsigned(delta / NANOS_PER_SECOND as u64, out);
+                    out.push(b'.');
+                }
+                put_nanoseconds((delta % NANOS_PER_SECOND as u64) as u32, out);
+            }
+            (_, true, Some(previous)) => {
+                put_padded(row.cycles.wrapping_sub(previous.cycles), 12, out)
+            }
+            (_, false, None) => out.put(b"?.?????????"),
+            (_, true, None) => out.put(b"????????????"),
+        }
+        after.put(out);
+    }
+}
+
+impl Format for Babeltrace<'_> {
+    fn prepare(&self, batch: &Batch, scratch: &mut Scratch) {
+        let Scratch {
+            segments,
+            notes,
+            spare,
+            ..
+        } = scratch;
+        let mut run = Run {
+            dialect: &self.style,
+            notes,
+            classes: &self.recording.classes,
+            batch,
+            row: None,
+        };
+        segments.clear();
+        for segment in &batch.segments {
+            let text = self.class_text(
+                segment.class,
+                self.recording.streams[segment.stream].clock.is_some(),
+            );
+            let context = Literal::written(spare, |out| {
+                _ = run.write_apart(&text.packet, batch.context_of(segment), out)
+            });
+            segments.push([context, Literal::default()]);
+        }
+    }
+
+    fn write(
+        &self,
+        batch: &Batch,
+        rows: Range<usize>,
+        scratch: &mut Scratch,
+        out: &mut ByteBuffer,
+    ) {
+        let Scratch {
+            segments,
+            second,
+            notes,
+            ..
+        } = scratch;
+        let mut run = Run {
+            dialect: &self.style,
+            notes,
+            classes: &self.recording.classes,
+            batch,
+            row: None,
+        };
+        let earlier = batch.rows[..rows.start].iter().rev().chain(&batch.previous);
+        let mut previous = earlier.take(1).find(|row| row.time != NO_TIME);
+        for row in &batch.rows[rows] {
+            let has_clock = || {
+                self.recording.streams[batch.segments[row.segment as usize].stream]
+                    .clock
+                    .is_some()
+            };
+            let class = row.class as usize;
+            let text = self.classes.get(class, || {
+                ClassText::new(self.recording, class, has_clock(), &self.style)
+            });
+            if text.has_clock {
+                self.put_time(row, previous, second, out);
+                previous = Some(row);
+            }
+            text.head.put(out);
+            segments[row.segment as usize][0].put(out);
+            run.write(&text.body, batch.bytes_of(row), out);
+        }
+    }
+}

@@ -1,0 +1,242 @@
+//! Which events are wanted.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use sillage_model::{Batch, Event, closest};
+use wildmatch::WildMatch;
+
+use crate::System;
+use crate::condition::{Condition, Predicate};
+use crate::names::{Life, Names, is_named};
+
+/// An event must pass each part that is given, and one item of each list.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    /// Names, in which `*` and `?` are wildcards.
+    pub events: Vec<String>,
+    pub threads: Vec<ThreadChoice>,
+    pub cpus: Vec<u32>,
+    /// All must hold.
+    pub conditions: Vec<String>,
+    pub begin: Option<i64>,
+    /// The first time that is left out.
+    pub end: Option<i64>,
+    pub limit: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ThreadChoice {
+    Id(i64),
+    /// The threads that ended with this name. Failing any, it may be `name/id`, as `print` shows it.
+    Name(String),
+}
+
+impl From<&str> for ThreadChoice {
+    fn from(text: &str) -> Self {
+        text.trim()
+            .parse()
+            .map_or_else(|_| Self::Name(text.into()), Self::Id)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FilterError {
+    pub message: String,
+}
+
+impl fmt::Display for FilterError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+/// `; did you mean a or b?`, or nothing.
+pub(crate) fn did_you_mean<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    match closest(wanted, known).join(" or ") {
+        none if none.is_empty() => none,
+        names => format!("; did you mean {names}?"),
+    }
+}
+
+/// A filter made ready for one system.
+#[derive(Default)]
+pub struct Matcher {
+    pub(crate) begin: Option<i64>,
+    pub(crate) end: Option<i64>,
+    pub(crate) limit: Option<u64>,
+    /// By class, the test that its events must pass. Empty if there is none for any.
+    tests: Vec<Predicate>,
+    threads: Option<Threads>,
+    cpus: Vec<u32>,
+    /// Parts of the filter that nothing in the trace can match.
+    pub hints: Vec<String>,
+}
+
+#[derive(Default)]
+struct Threads {
+    ids: Vec<i64>,
+    names: Vec<String>,
+    lives: HashMap<i64, Vec<Life>>,
+}
+
+impl Matcher {
+    pub fn new(system: &System, filter: &Filter) -> Result<Self, FilterError> {
+        let Filter {
+            begin, end, limit, ..
+        } = *filter;
+        let mut matcher = Self {
+            begin,
+            end,
+            limit,
+            cpus: filter.cpus.clone(),
+            ..Self::default()
+        };
+        if !filter.events.is_empty() || !filter.conditions.is_empty() {
+            let wanted = matcher.wanted_classes(system, &filter.events);
+            matcher.tests = wanted
+                .iter()
+                .map(|&wanted| Predicate::Always(wanted))
+                .collect();
+            for text in &filter.conditions {
+                let tests =
+                    Condition::parse(text).and_then(|condition| condition.compile(system, &wanted));
+                let tests = tests.map_err(|cause| FilterError {
+                    message: format!("in `{text}`: {cause}"),
+                })?;
+                let earlier = std::mem::take(&mut matcher.tests);
+                matcher.tests = earlier
+                    .into_iter()
+                    .zip(tests)
+                    .map(|(a, b)| Predicate::all([a, b]))
+                    .collect();
+            }
+        }
+        if !filter.threads.is_empty() {
+            matcher.threads = Some(matcher.wanted_threads(system, &filter.threads));
+        }
+        Ok(matcher)
+    }
+
+    fn wanted_classes(&mut self, system: &System, patterns: &[String]) -> Vec<bool> {
+        let classes = system.classes();
+        let mut wanted = vec![patterns.is_empty(); classes.len()];
+        for pattern in patterns {
+            // Another spelling counts only if the trace does not have the one that was given.
+            let as_given = WildMatch::new(pattern);
+            let any_case = WildMatch::new_case_insensitive(pattern);
+            let bare = |name: &str| name.rsplit(':').next().unwrap_or(name).to_owned();
+            let ways: [&dyn Fn(&str) -> bool; 4] = [
+                &|name| as_given.matches(name),
+                &|name| any_case.matches(name) || any_case.matches(&bare(name)),
+                &|name| sillage_catalog::same_event(pattern, name),
+                &|name| {
+                    !bare(pattern).starts_with('*') && WildMatch::new(&bare(pattern)).matches(name)
+                },
+            ];
+            match ways
+                .iter()
+                .find(|way| classes.iter().any(|class| way(&class.name)))
+            {
+                Some(way) => wanted
+                    .iter_mut()
+                    .zip(classes)
+                    .for_each(|(wanted, c)| *wanted |= way(&c.name)),
+                None => {
+                    let suggestion =
+                        did_you_mean(pattern, classes.iter().map(|class| class.name.as_str()));
+                    self.hints.push(format!(
+                        "no event in this trace is named {pattern}{suggestion}"
+                    ));
+                }
+            }
+        }
+        wanted
+    }
+
+    fn wanted_threads(&mut self, system: &System, choices: &[ThreadChoice]) -> Threads {
+        let (mut threads, mut wanted) = (Threads::default(), Vec::new());
+        for choice in choices {
+            match choice {
+                ThreadChoice::Id(tid) => threads.ids.push(*tid),
+                ThreadChoice::Name(name) => wanted.push(name.as_str()),
+            }
+        }
+        if wanted.is_empty() {
+            return threads;
+        }
+        let Names { lives, all, .. } = Names::find(system, &wanted);
+        lives
+            .into_iter()
+            .for_each(|life| threads.lives.entry(life.tid).or_default().push(life));
+        for name in wanted {
+            let is_known = |wanted| all.iter().any(|known| is_named(known.as_bytes(), wanted));
+            let as_printed = name.rsplit_once('/').filter(|(name, _)| is_known(name));
+            match as_printed.and_then(|(_, tid)| tid.parse().ok()) {
+                _ if is_known(name) => threads.names.push(name.into()),
+                Some(tid) => threads.ids.push(tid),
+                None => {
+                    let suggestion = did_you_mean(name, all.iter().map(String::as_str));
+                    self.hints.push(format!(
+                        "no thread in this trace ended with the name {name}{suggestion}"
+                    ));
+                }
+            }
+        }
+        threads
+    }
+
+    /// False if no event of this class can be wanted.
+    pub fn may_match(&self, class: usize) -> bool {
+        !matches!(self.tests.get(class), Some(Predicate::Always(false)))
+    }
+
+    /// Drops from a [`Selection`](crate::Selection)'s batch the events that are not wanted.
+    pub fn narrow(&self, system: &System, batch: &mut Batch) {
+        // With a limit, the selection has had to do it.
+        if self.limit.is_none() {
+            self.apply(system, batch);
+        }
+    }
+
+    pub(crate) fn apply(&self, system: &System, batch: &mut Batch) {
+        let is_wanted_cpu = |cpu: Option<u32>| cpu.is_some_and(|cpu| self.cpus.contains(&cpu));
+        if !self.cpus.is_empty() {
+            batch.retain(system.classes(), |event| is_wanted_cpu(event.segment.cpu));
+            batch
+                .gaps
+                .retain(|(_, gap)| gap.is_damage() || is_wanted_cpu(gap.cpu));
+        }
+        if let Some(threads) = &self.threads {
+            batch.retain(system.classes(), |event| threads.include(system, event));
+        }
+        if !self.tests.is_empty() {
+            batch.retain(system.classes(), |event| {
+                self.tests[event.row.class as usize].holds(event)
+            });
+        }
+    }
+}
+
+impl Threads {
+    fn include(&self, system: &System, event: &Event<'_>) -> bool {
+        let Some(thread) = event.thread() else {
+            return false;
+        };
+        let is_alive = |life: &Life| {
+            life.times.contains(&event.row.time)
+                && life.machine == system.machine_of(event.segment.stream)
+        };
+        match thread.tid {
+            Some(tid) if self.ids.contains(&tid) => true,
+            Some(0) | None => self
+                .names
+                .iter()
+                .any(|name| is_named(thread.name.as_bytes(), name)),
+            Some(tid) => self
+                .lives
+                .get(&tid)
+                .is_some_and(|lives| lives.iter().any(is_alive)),
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! The name that each thread ended with.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
+
+use sillage_model::{Batch, Event, Thread, ThreadName};
+
+use crate::System;
+use crate::running::Running;
+use crate::vocabulary::{Action, COMM_BYTES};
+
+/// A thread, from the fork that gave it its id to the next fork that reused the id.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Life {
+    pub machine: usize,
+    pub tid: i64,
+    pub times: Range<i64>,
+}
+
+pub(crate) struct Names<'a> {
+    wanted: &'a [&'a str],
+    current: HashMap<(usize, i64), (i64, ThreadName)>,
+    /// The threads that ended with a wanted name.
+    pub lives: Vec<Life>,
+    pub all: BTreeSet<String>,
+}
+
+/// A name may be given whole where the kernel cut it.
+pub(crate) fn is_named(name: &[u8], wanted: &str) -> bool {
+    name == wanted.as_bytes() || name.len() == COMM_BYTES && wanted.as_bytes().starts_with(name)
+}
+
+impl<'a> Names<'a> {
+    /// Reads the whole recording: a thread's last name is known only at the end.
+    pub fn find(system: &System, wanted: &'a [&'a str]) -> Self {
+        let mut names = Self {
+            wanted,
+            current: HashMap::new(),
+            lives: Vec::new(),
+            all: BTreeSet::new(),
+        };
+        let (mut merge, mut running) =
+            (system.recording.merge(|_| None, None), Running::new(system));
+        let (mut batch, mut last) = (Batch::default(), None);
+        while merge.fill(&mut batch) {
+            running.attach(system, &mut batch);
+            for row in &batch.rows {
+                let fields = &system.thread_fields[row.class as usize];
+                if fields.is_silent() {
+                    continue;
+                }
+                let event = batch.event(row, system.classes());
+                let machine = system.machine_of(event.segment.stream);
+                let own = event
+                    .thread()
+                    .filter(|_| fields.own_name.is_some())
+                    .map(|&own| (machine, own));
+                if let Some((_, thread)) = own.filter(|_| own != last) {
+                    names.see(machine, thread);
+                }
+                last = own;
+                if let Some(action) = &fields.action {
+                    names.follow(machine, action, &event);
+                    last = None;
+                }
+            }
+        }
+        for (key, life) in std::mem::take(&mut names.current) {
+            names.end(key, life, i64::MAX);
+        }
+        names
+    }
+
+    fn follow(&mut self, machine: usize, action: &Action, event: &Event<'_>) {
+        let time = event.row.time;
+        match action {
+            Action::Switch { prev, next, .. } => {
+                self.see(machine, prev.thread(event));
+                self.see(machine, next.thread(event));
+            }
+            Action::Fork { child, .. } => {
+                let Thread {
+                    tid: Some(tid),
+                    name,
+                } = child.thread(event)
+                else {
+                    return;
+                };
+                if let Some(life) = self.current.insert((machine, tid), (time, name)) {
+                    self.end((machine, tid), life, time);
+                }
+            }
+            Action::Exec(exec) => self.see(machine, exec.after_exec(event)),
+            Action::Exit(naming) | Action::Mention(naming) => {
+                self.see(machine, naming.thread(event))
+            }
+        }
+    }
+
+    fn see(&mut self, machine: usize, thread: Thread) {
+        match thread.tid {
+            _ if thread.name.as_bytes().is_empty() => {}
+            // Each CPU has an idle task with this id, so these go by name alone.
+            Some(0) | None => self.remember(&thread.name),
+            Some(tid) => {
+                self.current
+                    .entry((machine, tid))
+                    .or_insert((i64::MIN, thread.name))
+                    .1 = thread.name
+            }
+        }
+    }
+
+    fn remember(&mut self, name: &ThreadName) {
+        let name = String::from_utf8_lossy(name.as_bytes());
+        if !self.all.contains(&*name) {
+            self.all.insert(name.into_owned());
+        }
+    }
+
+    fn end(&mut self, (machine, tid): (usize, i64), (since, name): (i64, ThreadName), until: i64) {
+        self.remember(&name);
+        if self
+            .wanted
+            .iter()
+            .any(|wanted| is_named(name.as_bytes(), wanted))
+        {
+            self.lives.push(Life {
+                machine,
+                tid,
+                times: since..until,
+            });
+        }
+    }
+}

@@ -1,0 +1,276 @@
+//! Which thread runs on each CPU.
+//!
+//! What is known of a CPU depends only on that CPU's events since its last switch. A pass that
+//! starts at that switch therefore gives the same answers as one that starts at the beginning.
+
+use std::collections::HashMap;
+
+use sillage_model::{Batch, Event, Gap, Row, Thread, ThreadName};
+
+use crate::System;
+use crate::vocabulary::{Action, Naming, ThreadFields};
+
+const UNKNOWN: Thread = Thread {
+    tid: None,
+    name: ThreadName::EMPTY,
+};
+
+pub(crate) struct Running {
+    /// By class: whether its events say nothing of threads.
+    is_silent: Vec<bool>,
+    cpus: Vec<Cpu>,
+    cpu_indexes: HashMap<CpuKey, usize>,
+    /// By stream, if it may hold switches: the first time after its end.
+    switch_ends: Vec<Option<i64>>,
+    /// For each segment of the batch, its index in `cpus`.
+    segment_cpus: Vec<usize>,
+    threads: Vec<Thread>,
+    answers: Vec<u32>,
+}
+
+/// A machine, and a CPU or else a stream.
+type CpuKey = (usize, Result<u32, usize>);
+
+struct Cpu {
+    thread: Thread,
+    /// Where `thread` is in the batch's threads, once it is.
+    answer: Option<u32>,
+    /// The last thread that an event named itself, and where that is.
+    named: Option<(Thread, u32)>,
+    /// The earliest of the times below.
+    next_change: i64,
+    /// Who ran before the first switch, and from when switches were being recorded.
+    first: Option<(i64, Thread)>,
+    /// The end of a stretch in which switches may have been lost.
+    doubt_ends: Option<i64>,
+    /// After this, switches were no longer recorded.
+    recording_ends: Option<i64>,
+}
+
+impl Cpu {
+    fn set(&mut self, thread: Thread) {
+        if thread != self.thread {
+            (self.thread, self.answer) = (thread, None);
+        }
+    }
+
+    #[cold]
+    fn reach(&mut self, time: i64) {
+        if let Some((_, thread)) = self.first.take_if(|(from, _)| time >= *from) {
+            self.set(thread);
+        }
+        let ended = [&mut self.doubt_ends, &mut self.recording_ends]
+            .map(|end| end.take_if(|end| time >= *end));
+        if ended != [None, None] {
+            self.set(UNKNOWN);
+        }
+        self.schedule();
+    }
+
+    fn schedule(&mut self) {
+        let times = [
+            self.first.map(|(from, _)| from),
+            self.doubt_ends,
+            self.recording_ends,
+        ];
+        self.next_change = times.into_iter().flatten().min().unwrap_or(i64::MAX);
+    }
+
+    fn rename(&mut self, naming: &Naming, event: &Event<'_>) {
+        if self.thread.tid.is_some() && naming.tid(event) == self.thread.tid {
+            let thread = naming.thread(event);
+            if !thread.name.as_bytes().is_empty() {
+                self.set(thread);
+            }
+        }
+    }
+
+    #[inline]
+    fn answer(&mut self, threads: &mut Vec<Thread>) -> u32 {
+        *self.answer.get_or_insert_with(|| add(threads, self.thread))
+    }
+
+    fn apply(
+        &mut self,
+        fields: &ThreadFields,
+        event: &Event<'_>,
+        threads: &mut Vec<Thread>,
+    ) -> u32 {
+        match fields.action.as_deref() {
+            Some(Action::Switch { prev, .. }) => self.set(prev.thread(event)),
+            Some(Action::Exec(exec)) => self.set(exec.after_exec(event)),
+            Some(
+                Action::Fork {
+                    parent: current, ..
+                }
+                | Action::Exit(current),
+            ) => self.set(current.thread(event)),
+            Some(Action::Mention(naming)) => self.rename(naming, event),
+            None => {}
+        }
+        let answer = if fields.own_tid.is_some() || fields.own_name.is_some() {
+            self.own_answer(fields, event, threads)
+        } else {
+            self.answer(threads)
+        };
+        if let Some(Action::Switch { next, .. }) = fields.action.as_deref() {
+            self.set(next.thread(event));
+            self.first = None;
+        }
+        answer
+    }
+
+    fn own_answer(
+        &mut self,
+        fields: &ThreadFields,
+        event: &Event<'_>,
+        threads: &mut Vec<Thread>,
+    ) -> u32 {
+        let own_tid = fields
+            .own_tid
+            .as_ref()
+            .and_then(|tid| event.integer(tid)?.try_into().ok());
+        let tid = own_tid.or(self.thread.tid);
+        let name = match fields.own_name.as_ref().and_then(|name| event.text(name)) {
+            Some(name) => name,
+            None if tid == self.thread.tid => self.thread.name.as_bytes(),
+            None => &[],
+        };
+        match &self.named {
+            Some((last, answer)) if last.tid == tid && last.name.as_bytes() == name => *answer,
+            _ => {
+                let thread = Thread {
+                    tid,
+                    name: ThreadName::new(name),
+                };
+                self.named.insert((thread, add(threads, thread))).1
+            }
+        }
+    }
+}
+
+fn add(threads: &mut Vec<Thread>, thread: Thread) -> u32 {
+    if thread == UNKNOWN {
+        return Row::NO_THREAD;
+    }
+    threads.push(thread);
+    threads.len() as u32 - 1
+}
+
+impl Running {
+    pub fn new(system: &System) -> Self {
+        let streams = &system.recording.streams;
+        let end = |stream: usize| {
+            streams[stream]
+                .span
+                .map_or(i64::MAX, |(_, end)| end.saturating_add(1))
+        };
+        let mut running = Self {
+            is_silent: system
+                .thread_fields
+                .iter()
+                .map(ThreadFields::is_silent)
+                .collect(),
+            cpus: Vec::new(),
+            cpu_indexes: HashMap::new(),
+            switch_ends: (0..streams.len())
+                .map(|s| system.may_have_switches(s).then(|| end(s)))
+                .collect(),
+            segment_cpus: Vec::new(),
+            threads: Vec::new(),
+            answers: Vec::new(),
+        };
+        for (index, stream) in streams.iter().enumerate() {
+            let (end, cpu) = (
+                running.switch_ends[index],
+                running.cpu_index(system, index, stream.cpu),
+            );
+            let cpu = &mut running.cpus[cpu];
+            cpu.recording_ends = cpu.recording_ends.max(end);
+            cpu.schedule();
+        }
+        running
+    }
+
+    /// Tells who ran on a stream's CPU from `from` to its first switch.
+    pub fn begin_with(&mut self, system: &System, stream: usize, from: i64, thread: Thread) {
+        let cpu = self.cpu_index(system, stream, system.recording.streams[stream].cpu);
+        let cpu = &mut self.cpus[cpu];
+        if cpu.first.is_none_or(|(earlier, _)| from < earlier) {
+            cpu.first = Some((from, thread));
+            cpu.schedule();
+        }
+    }
+
+    fn cpu_index(&mut self, system: &System, stream: usize, cpu: Option<u32>) -> usize {
+        let key = (system.machine_of(stream), cpu.ok_or(stream));
+        *self.cpu_indexes.entry(key).or_insert_with(|| {
+            self.cpus.push(Cpu {
+                thread: UNKNOWN,
+                answer: None,
+                named: None,
+                next_change: i64::MAX,
+                first: None,
+                doubt_ends: None,
+                recording_ends: None,
+            });
+            self.cpus.len() - 1
+        })
+    }
+
+    /// Sets the thread of each row.
+    pub fn attach(&mut self, system: &System, batch: &mut Batch) {
+        self.segment_cpus.clear();
+        for segment in &batch.segments {
+            let cpu = self.cpu_index(system, segment.stream, segment.cpu);
+            (self.cpus[cpu].answer, self.cpus[cpu].named) = (None, None);
+            self.segment_cpus.push(cpu);
+        }
+        self.answers.clear();
+        for (before, gap) in &batch.gaps {
+            self.follow(system, batch, &batch.rows[self.answers.len()..*before]);
+            self.doubt(system, gap);
+        }
+        self.follow(system, batch, &batch.rows[self.answers.len()..]);
+        batch
+            .rows
+            .iter_mut()
+            .zip(&self.answers)
+            .for_each(|(row, &answer)| row.thread = answer);
+        std::mem::swap(&mut batch.threads, &mut self.threads);
+        self.threads.clear();
+    }
+
+    fn follow(&mut self, system: &System, batch: &Batch, rows: &[Row]) {
+        let Self {
+            is_silent,
+            cpus,
+            segment_cpus,
+            threads,
+            answers,
+            ..
+        } = self;
+        answers.extend(rows.iter().map(|row| {
+            let cpu = &mut cpus[segment_cpus[row.segment as usize]];
+            if row.time >= cpu.next_change {
+                cpu.reach(row.time);
+            }
+            if is_silent[row.class as usize] {
+                return cpu.answer(threads);
+            }
+            let fields = &system.thread_fields[row.class as usize];
+            cpu.apply(fields, &batch.event(row, system.classes()), threads)
+        }));
+    }
+
+    /// A lost switch could be anywhere in the gap, so what was learnt during it ends with it.
+    fn doubt(&mut self, system: &System, gap: &Gap) {
+        if gap.hides_events() && self.switch_ends[gap.stream].is_some() {
+            let cpu = self.cpu_index(system, gap.stream, gap.cpu);
+            let cpu = &mut self.cpus[cpu];
+            cpu.set(UNKNOWN);
+            (cpu.first, cpu.doubt_ends) = (None, cpu.doubt_ends.max(gap.end));
+            cpu.schedule();
+        }
+    }
+}

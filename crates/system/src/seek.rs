@@ -1,0 +1,104 @@
+//! Where to start reading, so that the running thread is known from the first event that is shown.
+
+use std::collections::HashMap;
+
+use sillage_model::{Batch, Chunk, Merge, NO_TIME, Thread, ThreadName};
+
+use crate::System;
+use crate::vocabulary::Action;
+
+/// A CPU whose first switch is further into its stream than this starts with no known thread.
+const LOOK_AHEAD_BYTES: u64 = 64 << 20;
+
+/// For each stream, the time to read from so as to see its CPU's last switch before `begin`.
+pub(crate) fn starts(system: &System, begin: i64) -> Vec<Option<i64>> {
+    let streams = &system.recording.streams;
+    let cpu_of = |stream: usize| (system.machine_of(stream), streams[stream].cpu.ok_or(stream));
+    let names_itself = |fields: &crate::vocabulary::ThreadFields| {
+        fields.own_tid.is_some() && fields.own_name.is_some()
+    };
+    let mut switches = HashMap::new();
+    if !system.thread_fields.iter().all(names_itself) {
+        for stream in (0..streams.len()).filter(|&stream| system.may_have_switches(stream)) {
+            let latest = switches.entry(cpu_of(stream)).or_insert(None);
+            *latest = last_switch_before(system, stream, begin).max(*latest);
+        }
+    }
+    (0..streams.len())
+        .map(|stream| {
+            switches
+                .get(&cpu_of(stream))
+                .copied()
+                .unwrap_or(Some(begin))
+        })
+        .collect()
+}
+
+/// Looks ever further back, so that the work is in proportion to how long ago the switch was.
+fn last_switch_before(system: &System, stream: usize, time: i64) -> Option<i64> {
+    let (first, _) = system.recording.streams[stream].span?;
+    let (mut chunk, mut until, mut reach) = (Chunk::default(), time, 0i64);
+    while until > first {
+        let from = until.saturating_sub(reach);
+        let mut source = system.recording.source(stream, Some(from));
+        let (mut found, mut earliest) = (None, from);
+        chunk.clear();
+        while source.fill(&mut chunk) && chunk.rows.first().is_none_or(|row| row.time < until) {
+            earliest = chunk
+                .rows
+                .first()
+                .map_or(earliest, |row| row.time.min(earliest));
+            let mut before = chunk.rows.iter().rev().filter(|row| row.time < until);
+            let switch = before.find(|row| system.thread_fields[row.class as usize].switches());
+            found = switch.map(|row| row.time).or(found);
+            chunk.clear();
+        }
+        if found.is_some() {
+            return found;
+        }
+        (until, reach) = (earliest, time.saturating_sub(earliest).max(1));
+    }
+    None
+}
+
+/// Who ran from the stream's beginning, which is returned too, as its first switch tells.
+pub(crate) fn first_thread(system: &System, stream: usize) -> Option<(i64, Thread)> {
+    let mut merge = Merge::new(vec![system.recording.source(stream, None)], None);
+    let (mut batch, mut read, mut was_renamed) = (Batch::default(), 0, false);
+    while read < LOOK_AHEAD_BYTES && merge.fill(&mut batch) {
+        read += batch.input_bytes;
+        let gap = batch
+            .gaps
+            .iter()
+            .find(|(_, gap)| gap.hides_events())
+            .map(|(before, _)| *before);
+        for event in batch
+            .events(system.classes())
+            .take(gap.unwrap_or(usize::MAX))
+        {
+            match system.thread_fields[event.row.class as usize]
+                .action
+                .as_deref()
+            {
+                Some(Action::Switch { prev, .. }) => {
+                    let thread = prev.thread(&event);
+                    let name = if was_renamed {
+                        ThreadName::EMPTY
+                    } else {
+                        thread.name
+                    };
+                    let from = system.recording.streams[stream]
+                        .span
+                        .map_or(NO_TIME, |(begin, _)| begin);
+                    return Some((from, Thread { name, ..thread }));
+                }
+                Some(Action::Exec(_)) => was_renamed = true,
+                _ => {}
+            }
+        }
+        if gap.is_some() {
+            break;
+        }
+    }
+    None
+}

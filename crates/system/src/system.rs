@@ -1,0 +1,144 @@
+//! A recording, and what is known of the machines that it comes from.
+
+use std::sync::OnceLock;
+
+use sillage_catalog::Platform;
+use sillage_model::{EventClass, Recording};
+
+use crate::WordTree;
+use crate::vocabulary::ThreadFields;
+
+/// What the user knows better than the trace.
+#[derive(Clone, Debug, Default)]
+pub struct Assumptions {
+    pub kernel: Option<String>,
+    pub tracer: Option<String>,
+    pub arch: Option<String>,
+    pub state_layout: Option<String>,
+}
+
+impl Assumptions {
+    pub fn is_empty(&self) -> bool {
+        [&self.kernel, &self.tracer, &self.arch, &self.state_layout]
+            .iter()
+            .all(|given| given.is_none())
+    }
+
+    pub fn apply(&self, platform: &mut Platform) -> Result<(), String> {
+        self.tracer
+            .iter()
+            .try_for_each(|tracer| platform.set_tracer(tracer))?;
+        self.kernel
+            .iter()
+            .try_for_each(|kernel| platform.set_kernel(kernel))?;
+        self.arch
+            .iter()
+            .try_for_each(|arch| platform.set_arch(arch))?;
+        self.state_layout
+            .iter()
+            .try_for_each(|layout| platform.set_state_layout(layout))
+    }
+}
+
+pub struct System {
+    pub recording: Recording,
+    /// One for each trace.
+    pub platforms: Vec<Platform>,
+    /// One for each class.
+    pub(crate) thread_fields: Vec<ThreadFields>,
+    /// For each trace, the trace whose thread switches apply to it.
+    machines: Vec<usize>,
+    knows_threads: bool,
+    word_trees: Vec<OnceLock<WordTree>>,
+}
+
+impl System {
+    /// Fails with a message if an assumption is not one of the known choices.
+    pub fn new(recording: Recording, assumptions: &Assumptions) -> Result<Self, String> {
+        let Recording {
+            traces, classes, ..
+        } = &recording;
+        let mut names = vec![Vec::new(); traces.len()];
+        classes
+            .iter()
+            .for_each(|class| names[class.trace].push(class.name.as_str()));
+        let detected = traces
+            .iter()
+            .zip(&names)
+            .map(|(trace, names)| Platform::detect(&trace.env, names));
+        let mut platforms: Vec<_> = detected.collect();
+        platforms
+            .iter_mut()
+            .try_for_each(|platform| assumptions.apply(platform))?;
+
+        let mut has_switches = vec![false; traces.len()];
+        for class in classes
+            .iter()
+            .filter(|class| ThreadFields::is_switch(class))
+        {
+            has_switches[class.trace] = true;
+        }
+        let machine = |trace: usize| {
+            let host = traces[trace].env("hostname");
+            let on_host = |&other: &usize| host.is_some() && traces[other].env("hostname") == host;
+            let mut kernels = (0..traces.len())
+                .filter(on_host)
+                .filter(|&other| has_switches[other]);
+            match (kernels.next(), kernels.next()) {
+                (Some(only), None) => only,
+                (None, _) => (0..traces.len()).find(on_host).unwrap_or(trace),
+                _ => trace,
+            }
+        };
+        let fields = |class: &EventClass| ThreadFields::of(class, has_switches[class.trace]);
+        let thread_fields: Vec<_> = classes.iter().map(fields).collect();
+        Ok(Self {
+            platforms,
+            knows_threads: !thread_fields.iter().all(ThreadFields::is_silent),
+            thread_fields,
+            machines: (0..traces.len()).map(machine).collect(),
+            word_trees: classes.iter().map(|_| OnceLock::new()).collect(),
+            recording,
+        })
+    }
+
+    pub fn classes(&self) -> &[EventClass] {
+        &self.recording.classes
+    }
+
+    pub fn platform_of(&self, class: &EventClass) -> &Platform {
+        &self.platforms[class.trace]
+    }
+
+    /// The meanings of all the fields of a class.
+    pub fn word_tree(&self, class: usize) -> &WordTree {
+        let of = |class| WordTree::of(self.platform_of(class), class);
+        self.word_trees[class].get_or_init(|| of(&self.recording.classes[class]))
+    }
+
+    /// Whether any event can have a known thread.
+    pub fn knows_threads(&self) -> bool {
+        self.knows_threads
+    }
+
+    /// Whether this context field of a class is what its events' thread is taken from.
+    pub fn names_running_thread(&self, class: usize, context: &str) -> bool {
+        let (field, own) = (
+            self.classes()[class].context_field(context),
+            &self.thread_fields[class],
+        );
+        field.is_some() && (field == own.own_tid || field == own.own_name)
+    }
+
+    /// Thread ids and CPU numbers mean the same in all the streams of one machine.
+    pub(crate) fn machine_of(&self, stream: usize) -> usize {
+        self.machines[self.recording.streams[stream].trace]
+    }
+
+    pub(crate) fn may_have_switches(&self, stream: usize) -> bool {
+        let classes = self.recording.streams[stream].classes.clone();
+        self.thread_fields[classes]
+            .iter()
+            .any(ThreadFields::switches)
+    }
+}

@@ -1,0 +1,343 @@
+//! A field's value in words: the catalogue's or, failing that, the labels in the trace itself.
+
+use sillage_catalog::{Meaning, Platform, Shape};
+use sillage_model::{Event, EventClass, Field, Scope, Structure, Type, Value, View};
+
+/// The longest array that has one meaning as a whole: an IPv6 address, byte by byte.
+const MAX_ELEMENTS: usize = 16;
+
+#[derive(Clone)]
+pub struct Words {
+    meaning: Option<Meaning>,
+    related: Option<Field>,
+    has_labels: bool,
+}
+
+impl Words {
+    /// `path` names the field without array indexes. `None` if no value of it has words.
+    pub fn of(
+        platform: &Platform,
+        class: &EventClass,
+        scope: Scope,
+        path: &str,
+        ty: &Type,
+    ) -> Option<Self> {
+        let (shape, has_labels) = match ty {
+            Type::Integer(integer) | Type::BitArray(integer) if integer.bits <= 64 => (
+                Shape::Integer {
+                    bits: integer.bits,
+                    signed: integer.signed,
+                },
+                !integer.labels.is_empty(),
+            ),
+            Type::Array(array) => match (&array.element, array.length) {
+                (Type::Integer(element), len @ (None | Some(..=MAX_ELEMENTS)))
+                    if element.bits <= 64 =>
+                {
+                    (
+                        Shape::Array {
+                            len: len.unwrap_or(0) as u64,
+                            bits: element.bits,
+                        },
+                        false,
+                    )
+                }
+                _ => return None,
+            },
+            _ => return None,
+        };
+        let place = match scope {
+            Scope::Payload => sillage_catalog::Scope::Payload,
+            _ => sillage_catalog::Scope::Context,
+        };
+        let is_hexadecimal = matches!(ty, Type::Integer(integer) if integer.base == 16);
+        let meaning = Meaning::of(platform, &class.name, place, path, shape).map(|meaning| {
+            if is_hexadecimal {
+                meaning.in_hexadecimal()
+            } else {
+                meaning
+            }
+        });
+        let related = meaning
+            .as_ref()
+            .and_then(Meaning::related)
+            .and_then(|sibling| {
+                let parent = path
+                    .rsplit_once('.')
+                    .map_or(String::new(), |(parent, _)| format!("{parent}."));
+                class.field_in(scope, &(parent + sibling))
+            });
+        (meaning.is_some() || has_labels).then_some(Self {
+            meaning,
+            related,
+            has_labels,
+        })
+    }
+
+    /// The value of the other field that the reading depends on.
+    #[inline]
+    pub fn related(&self, event: &Event<'_>) -> Option<i128> {
+        event.integer(self.related.as_ref()?)
+    }
+
+    pub fn has_related(&self) -> bool {
+        self.related.is_some()
+    }
+
+    /// Values that certainly have no words.
+    pub fn silent_range(&self) -> Option<(i128, i128)> {
+        self.meaning
+            .as_ref()
+            .filter(|_| !self.has_labels)?
+            .silent_range()
+    }
+
+    /// Whether the same few values come again and again.
+    pub fn is_enumerable(&self) -> bool {
+        self.meaning.as_ref().is_none_or(Meaning::is_enumerable)
+    }
+
+    /// Whether the words may come from the trace, and so hold any text.
+    pub fn has_labels(&self) -> bool {
+        self.has_labels
+    }
+
+    /// Appends the words for `view`, if it has any.
+    #[inline]
+    pub fn describe(&self, view: View<'_>, related: Option<i128>, out: &mut String) -> bool {
+        let Some(value) = view.integer() else {
+            return self.describe_array(view, out);
+        };
+        if self
+            .meaning
+            .as_ref()
+            .is_some_and(|meaning| meaning.describe(value, related, out))
+        {
+            return true;
+        }
+        let start = out.len();
+        for label in labels(view) {
+            if out.len() > start {
+                out.push('|');
+            }
+            out.push_str(label);
+        }
+        out.len() > start
+    }
+
+    fn describe_array(&self, view: View<'_>, out: &mut String) -> bool {
+        let (Some(meaning), Value::Array(elements)) = (&self.meaning, view.value()) else {
+            return false;
+        };
+        let (mut values, count) = ([0; MAX_ELEMENTS], elements.len());
+        for (value, element) in values.iter_mut().zip(elements) {
+            *value = element.integer().unwrap_or(0) as u64;
+        }
+        values
+            .get(..count)
+            .is_some_and(|values| meaning.describe_array(values, out))
+    }
+
+    /// Single words that [`is`](Self::is) knows.
+    pub fn keywords(&self, ty: &Type) -> Vec<String> {
+        let mut keywords = self
+            .meaning
+            .as_ref()
+            .map(Meaning::keywords)
+            .unwrap_or_default();
+        if let Type::Integer(integer) | Type::BitArray(integer) = ty {
+            keywords.extend(
+                integer
+                    .labels
+                    .iter()
+                    .map(|label| plain(&label.name).to_owned()),
+            );
+        }
+        keywords
+    }
+
+    /// Whether `word` is a keyword, a label or the whole description of the value, in any case.
+    pub fn is(&self, view: View<'_>, related: Option<i128>, word: &str) -> bool {
+        let is_keyword = |(meaning, value): (&Meaning, i128)| meaning.is(value, related, word);
+        let mut description = String::new();
+        self.meaning
+            .as_ref()
+            .zip(view.integer())
+            .is_some_and(is_keyword)
+            || labels(view).any(|label| label.eq_ignore_ascii_case(plain(word)))
+            || !is_one_word(word)
+                && self.describe(view, related, &mut description)
+                && description.eq_ignore_ascii_case(word)
+    }
+}
+
+pub(crate) fn is_one_word(text: &str) -> bool {
+    text.chars().all(|c| c.is_alphanumeric() || c == '_')
+}
+
+/// A label that selects a variant's option often has the underscore that escapes the option's name.
+fn plain(label: &str) -> &str {
+    label
+        .strip_prefix('_')
+        .filter(|rest| !rest.is_empty())
+        .unwrap_or(label)
+}
+
+fn labels<'a>(view: View<'a>) -> impl Iterator<Item = &'a str> {
+    let (enumeration, bit_array) = match view.ty {
+        Type::Integer(integer) => (Some(integer.labels_of(integer.load(view.bytes))), None),
+        Type::BitArray(integer) => (
+            None,
+            Some(integer.flags_of(integer.load(view.bytes) as u64)),
+        ),
+        _ => (None, None),
+    };
+    enumeration
+        .into_iter()
+        .flatten()
+        .chain(bit_array.into_iter().flatten())
+        .map(plain)
+}
+
+/// The [`Words`] of all the fields of a class, in the shape of its types.
+pub struct WordTree {
+    scopes: [Node; 4],
+}
+
+#[derive(Default)]
+pub enum Node {
+    #[default]
+    Silent,
+    Words(Words),
+    /// One for each member of a structure or choice of a variant; one in all for an array or an optional.
+    Inner(Vec<Node>),
+}
+
+impl Node {
+    pub fn child(&self, index: usize) -> &Self {
+        match self {
+            Self::Inner(children) => &children[index],
+            _ => &Self::Silent,
+        }
+    }
+
+    fn inner(children: impl IntoIterator<Item = Self>) -> Self {
+        let children: Vec<_> = children.into_iter().collect();
+        if children.iter().all(|child| matches!(child, Self::Silent)) {
+            Self::Silent
+        } else {
+            Self::Inner(children)
+        }
+    }
+}
+
+struct Builder<'a> {
+    platform: &'a Platform,
+    class: &'a EventClass,
+    scope: Scope,
+}
+
+impl Builder<'_> {
+    fn structure(&self, structure: &Structure, prefix: &str) -> Node {
+        let members = structure.members().iter();
+        Node::inner(
+            members.map(|member| self.node(&member.ty, &format!("{prefix}{}", member.name))),
+        )
+    }
+
+    fn node(&self, ty: &Type, path: &str) -> Node {
+        match (
+            Words::of(self.platform, self.class, self.scope, path, ty),
+            ty,
+        ) {
+            (Some(words), _) => Node::Words(words),
+            (_, Type::Structure(structure)) => self.structure(structure, &format!("{path}.")),
+            (_, Type::Array(array)) => Node::inner([self.node(&array.element, path)]),
+            (_, Type::Optional(inner)) => Node::inner([self.node(inner, path)]),
+            (_, Type::Variant(choices)) => {
+                Node::inner(choices.iter().map(|choice| self.node(&choice.ty, path)))
+            }
+            _ => Node::Silent,
+        }
+    }
+}
+
+impl WordTree {
+    pub(crate) fn of(platform: &Platform, class: &EventClass) -> Self {
+        let of_scope = |scope| {
+            let builder = Builder {
+                platform,
+                class,
+                scope,
+            };
+            class
+                .scope(scope)
+                .map(|structure| builder.structure(structure, ""))
+                .unwrap_or_default()
+        };
+        Self {
+            scopes: Scope::ALL.map(of_scope),
+        }
+    }
+
+    pub fn scope(&self, scope: Scope) -> &Node {
+        &self.scopes[scope as usize]
+    }
+
+    /// Calls `found` with the dotted path and the words of each field of `scope` that has some.
+    pub fn visit(&self, event: &Event<'_>, scope: Scope, found: &mut dyn FnMut(&str, &str)) {
+        if let Node::Inner(nodes) = self.scope(scope) {
+            let mut visitor = Visitor {
+                event,
+                path: String::new(),
+                words: String::new(),
+                found,
+            };
+            nodes
+                .iter()
+                .zip(event.members(scope))
+                .for_each(|(node, (name, view))| visitor.step(node, name, view));
+        }
+    }
+}
+
+struct Visitor<'a> {
+    event: &'a Event<'a>,
+    path: String,
+    words: String,
+    found: &'a mut dyn FnMut(&str, &str),
+}
+
+impl Visitor<'_> {
+    fn step(&mut self, node: &Node, name: &str, view: View<'_>) {
+        if !matches!(node, Node::Silent) {
+            let length = self.path.len();
+            self.path.extend([if length == 0 { "" } else { "." }, name]);
+            self.visit(node, view);
+            self.path.truncate(length);
+        }
+    }
+
+    fn visit(&mut self, node: &Node, view: View<'_>) {
+        if let Node::Words(words) = node {
+            self.words.clear();
+            if words.describe(view, words.related(self.event), &mut self.words) {
+                (self.found)(&self.path, &self.words);
+            }
+        } else if let Some((index, inner)) = view.chosen() {
+            self.visit(node.child(index), inner);
+        } else {
+            match view.value() {
+                Value::Structure(members) => {
+                    members
+                        .enumerate()
+                        .for_each(|(index, (name, view))| self.step(node.child(index), name, view));
+                }
+                Value::Array(elements) => elements
+                    .enumerate()
+                    .for_each(|(index, view)| self.step(node.child(0), &index.to_string(), view)),
+                _ => {}
+            }
+        }
+    }
+}
