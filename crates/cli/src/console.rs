@@ -38,6 +38,12 @@ impl Console {
         }
     }
 
+    /// In columns; as good as unlimited off a terminal.
+    pub fn width(&self) -> usize {
+        terminal_size::terminal_size_of(io::stdout())
+            .map_or(usize::MAX, |(width, _)| width.0.into())
+    }
+
     pub fn is_paging(&self) -> bool {
         self.pager.is_some()
     }

@@ -18,6 +18,8 @@ pub struct Layout {
     pub uuid: Option<[u8; 16]>,
     /// The bytes that every packet starts with, if there are such.
     pub magic: Option<[u8; 4]>,
+    /// Whether the packets have the magic number in the other byte order than the metadata says.
+    pub has_swapped_magic: bool,
     pub packet_header: Program,
     pub key_count: u32,
     pub streams: Vec<StreamLayout>,
@@ -64,6 +66,7 @@ impl Layout {
         Self {
             uuid: class.uuid,
             magic: class.packet_header.as_ref().and_then(magic_bytes),
+            has_swapped_magic: false,
             packet_header: Program::skipping(class.packet_header.as_ref()),
             key_count: class.key_count,
             stream_indexes: streams

@@ -19,4 +19,4 @@ mod trace;
 
 pub use folder::{Folder, Location};
 pub use metadata_file::MetadataFile;
-pub use trace::{Options, event_classes, read};
+pub use trace::{Options, read};

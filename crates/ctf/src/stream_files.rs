@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use sillage_model::{GapKind, Notice, Severity};
 
-use crate::layout::Layout;
-use crate::stream::{StreamFile, Survey};
+use crate::layout::{Layout, MAGIC};
+use crate::stream::{HeaderReader, StreamFile, Survey};
 use crate::{Folder, Location};
 
 /// No tracer gives a stream a name with one of these endings.
@@ -24,6 +24,60 @@ const STRAY_PREFIXES: &[&str] = &[
     "readme",
     "sha256sums",
 ];
+
+/// A file whose UUID or magic number differs from its neighbours' is foreign or damaged. When no
+/// file agrees with the metadata, it is the metadata that was written anew, and its layout may
+/// well be right: then the packets are believed, with a warning.
+pub fn reconcile(layout: Layout, folders: &[&Folder], notices: &mut Vec<Notice>) -> Arc<Layout> {
+    let mut layout = Arc::new(layout);
+    let (mut reader, mut firsts) = (HeaderReader::new(&layout, 1024), Vec::new());
+    for location in folders
+        .iter()
+        .flat_map(|folder| &folder.files)
+        .filter(|file| !has_stray_name(file))
+    {
+        let file = StreamFile::open(location.path.clone(), location.shown.clone()).ok();
+        match file.and_then(|file| Some((reader.read(&file, 0).ok()?, file))) {
+            Some((header, _)) if header.is_sound() => return layout,
+            Some((header, file)) if header.has_sane_sizes() => {
+                let second = header.total_bytes().filter(|&size| size < file.size);
+                if second.is_some_and(|offset| {
+                    reader.read(&file, offset).is_ok_and(|next| next.is_sound())
+                }) {
+                    return layout;
+                }
+                firsts.push(header.fields);
+            }
+            _ => {}
+        }
+    }
+    drop(reader);
+    let Some(adapted) = Arc::get_mut(&mut layout) else {
+        return layout;
+    };
+    let has_magic = |magic: u32| {
+        firsts
+            .iter()
+            .any(|fields| fields.magic == Some(magic.into()))
+    };
+    let message = if has_magic(MAGIC) {
+        adapted.uuid = None;
+        "no packet has this metadata's UUID; if it is another trace's metadata, the values are wrong"
+    } else if has_magic(MAGIC.swap_bytes()) {
+        adapted.has_swapped_magic = true;
+        adapted.magic.iter_mut().for_each(|magic| magic.reverse());
+        "the packets' magic number is in the other byte order; if their other fields are too, the values are wrong"
+    } else {
+        return layout;
+    };
+    notices.push(Notice::new(
+        Severity::Warning,
+        "metadata-mismatch",
+        &folders[0].metadata.shown,
+        message,
+    ));
+    layout
+}
 
 /// The files that have packets. The others become notices.
 pub fn survey(

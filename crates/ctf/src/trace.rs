@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use sillage_model::{
-    Chunk, Clock, EventClass, NANOS_PER_SECOND, Notice, Origin, Recording, Rounding, Severity,
-    Stream, StreamReader, Trace,
+    Chunk, Clock, NANOS_PER_SECOND, Notice, Origin, Recording, Rounding, Severity, Stream,
+    StreamReader, Trace,
 };
 
 use crate::layout::Layout;
@@ -39,35 +39,18 @@ pub fn read(folders: &[Folder], options: Options) -> Recording {
         traces, streams, ..
     } = &mut recording;
     streams.sort_by_cached_key(|stream| {
-        let Identity {
-            namespace,
-            name,
-            uid,
-        } = &identities[stream.trace];
-        let identity = [namespace, name, uid].map(|part| (part.is_none(), part));
+        let Identity { namespace, uid, .. } = &identities[stream.trace];
+        let [namespace, uid] = [namespace, uid].map(|part| (part.is_none(), part));
         (
-            identity,
+            namespace,
             &traces[stream.trace].name,
+            uid,
             stream.class_id,
             stream.id,
             stream.paths[0].clone(),
         )
     });
     recording
-}
-
-/// The classes of a trace, for when there is only its metadata.
-pub fn event_classes(class: &TraceClass) -> Vec<EventClass> {
-    let clock = |clock| clock_of(clock, 0, Rounding::Exact).unwrap_or_else(|unshifted| unshifted);
-    let mut classes = Vec::new();
-    Layout::new(
-        class,
-        0,
-        &class.clocks.iter().map(clock).collect::<Vec<_>>(),
-        true,
-        &mut classes,
-    );
-    classes
 }
 
 fn gather<'a>(folders: &'a [Folder], notices: &mut Vec<Notice>) -> Vec<Chunks<'a>> {
@@ -191,13 +174,8 @@ fn add_trace(chunks: &Chunks<'_>, options: Options, recording: &mut Recording) {
     };
     let clocks: Vec<_> = class.clocks.iter().map(clock).collect();
     let clock_runs_on = class.version == Version::Ctf1 && !options.like_babeltrace;
-    let layout = Arc::new(Layout::new(
-        class,
-        traces.len(),
-        &clocks,
-        clock_runs_on,
-        classes,
-    ));
+    let layout = Layout::new(class, traces.len(), &clocks, clock_runs_on, classes);
+    let layout = stream_files::reconcile(layout, &chunks.folders, notices);
 
     let surveys = chunks
         .folders

@@ -206,6 +206,7 @@ impl Merge {
                 .first()
                 .map_or_else(gap_time, |row| row.time),
         )
+        .max(lane.chunk.held_until)
     }
 
     #[inline]

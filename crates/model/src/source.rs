@@ -18,6 +18,8 @@ pub struct Chunk {
     pub bytes: ByteBuffer,
     pub packet: Packet,
     pub gap: Option<Gap>,
+    /// Makes the first row wait for this time in the merge, if its own is earlier.
+    pub held_until: Option<i64>,
     /// Bytes of the input that were read or passed over for this chunk.
     pub input_bytes: u64,
 }
@@ -27,6 +29,7 @@ impl Chunk {
         self.rows.clear();
         self.bytes.clear();
         self.gap = None;
+        self.held_until = None;
         self.input_bytes = 0;
     }
 }

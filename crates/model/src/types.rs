@@ -132,6 +132,22 @@ impl Structure {
         self.fixed_size
     }
 
+    /// The dotted paths of the members at any depth, with no step for an element or a choice.
+    pub fn paths(&self) -> Vec<String> {
+        let with_inner = |member: &Member| {
+            let inner = member
+                .ty
+                .inner_paths()
+                .into_iter()
+                .map(|path| format!("{}.{path}", member.name));
+            [member.name.clone()]
+                .into_iter()
+                .chain(inner)
+                .collect::<Vec<_>>()
+        };
+        self.members.iter().flat_map(with_inner).collect()
+    }
+
     /// Where a member starts, if that is the same in every value.
     pub fn fixed_offset(&self, member: usize) -> Option<usize> {
         fixed_size_of(&self.members[..member])
@@ -145,6 +161,19 @@ fn fixed_size_of(members: &[Member]) -> Option<usize> {
 }
 
 impl Type {
+    fn inner_paths(&self) -> Vec<String> {
+        match self {
+            Self::Structure(structure) => structure.paths(),
+            Self::Array(array) => array.element.inner_paths(),
+            Self::Optional(inner) => inner.inner_paths(),
+            Self::Variant(choices) => choices
+                .iter()
+                .flat_map(|choice| choice.ty.inner_paths())
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+
     /// The size of the packed form, if all values have the same.
     pub fn fixed_size(&self) -> Option<usize> {
         match self {

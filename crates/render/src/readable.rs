@@ -326,9 +326,9 @@ impl Format for Readable<'_> {
         };
         let shows_threads = self.system.knows_threads();
         threads.push(Literal::written(spare, |out| {
-            shows_threads
-                .then(|| self.put_thread(&unknown, out))
-                .unwrap_or(())
+            if shows_threads {
+                self.put_thread(&unknown, out);
+            }
         }));
     }
 

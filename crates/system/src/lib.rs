@@ -4,6 +4,7 @@
 //! pass over it: merged, with the running thread on each event, and cut to a [`Filter`].
 
 pub mod condition;
+mod coverage;
 mod filter;
 mod names;
 mod running;
@@ -14,6 +15,7 @@ mod system;
 mod vocabulary;
 mod words;
 
+pub use coverage::Coverage;
 pub use filter::{Filter, FilterError, Matcher, ThreadChoice};
 pub use selection::Selection;
 pub use summary::{Ability, Summary};

@@ -1,5 +1,6 @@
 pub mod babeltrace2;
 pub mod check;
+mod coverage;
 pub mod explain;
 pub mod info;
 pub mod print;

@@ -34,7 +34,7 @@ impl fmt::Display for Fault {
                 f,
                 "the field that gives a length or a selector is not there"
             ),
-            Self::LongLeb128 => write!(f, "a variable-length integer does not fit in 64 bits"),
+            Self::LongLeb128 => write!(f, "a variable-length integer is longer than 64 bits"),
             Self::TooManyEmptyElements(count) => write!(
                 f,
                 "an array has {count} elements that take no space, and the limit for an event is {}",

@@ -358,7 +358,8 @@ fn take_leb128(input: &mut Input<'_>, signed: bool) -> Result<(u64, u32), Fault>
     for bits in (7..=70).step_by(7) {
         let byte = input.take_bytes(1)?[0];
         value |= i128::from(byte & 0x7f) << (bits - 7);
-        if byte & 0x80 == 0 {
+        // A tenth byte is there to hold an unsigned integer's last bit, and padding has no place in it.
+        if byte & 0x80 == 0 && (signed || bits < 70 || byte == 1) {
             let fitted = if signed {
                 i64::try_from(value << (128 - bits) >> (128 - bits)).map(|value| value as u64)
             } else {
@@ -472,6 +473,7 @@ mod tests {
         let ten = |last| [[0xff; 9].as_slice(), &[last]].concat();
         assert_eq!(leb128(&ten(0x01), false), Ok(u64::MAX));
         assert_eq!(leb128(&ten(0x02), false), Err(Fault::LongLeb128));
+        assert_eq!(leb128(&ten(0x00), false), Err(Fault::LongLeb128));
         assert_eq!(leb128(&ten(0x00), true), Ok(i64::MAX as u64));
         assert_eq!(leb128(&ten(0x01), true), Err(Fault::LongLeb128));
         assert_eq!(leb128(&[0x80], false), Err(Fault::Short(16)));

@@ -73,6 +73,10 @@ impl Header {
         layout.streams[self.stream?].clock.as_ref()
     }
 
+    pub fn has_sane_sizes(&self) -> bool {
+        size_defect(&self.fields, self.bits).is_none()
+    }
+
     pub fn is_sound(&self) -> bool {
         self.defect.is_none()
     }
@@ -216,7 +220,12 @@ fn decode(
 }
 
 fn identity_defect(layout: &Layout, fields: &PacketFields) -> Option<Defect> {
-    let magic_is_right = fields.magic.map(|magic| magic == u64::from(MAGIC));
+    let expected = if layout.has_swapped_magic {
+        MAGIC.swap_bytes()
+    } else {
+        MAGIC
+    };
+    let magic_is_right = fields.magic.map(|magic| magic == u64::from(expected));
     let uuid_is_right = fields
         .uuid
         .zip(layout.uuid)

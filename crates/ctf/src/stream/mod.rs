@@ -13,5 +13,6 @@ mod reader;
 mod survey;
 
 pub use file::StreamFile;
+pub use header::HeaderReader;
 pub use reader::Reader;
 pub use survey::{Survey, SurveyedStream};

@@ -59,6 +59,7 @@ impl StreamReader for Reader {
             cpu: self.parts.first().and_then(|part| part.first().cpu),
             last_time: None,
             input_bytes: 0,
+            packet_times: self.like_babeltrace.then_some((None, None)),
         })
     }
 }
@@ -74,7 +75,13 @@ struct Scanner {
     cpu: Option<u32>,
     last_time: Option<i64>,
     input_bytes: u64,
+    /// babeltrace2 merges the beginnings and ends of packets too, so an event stamped before them
+    /// waits for them. These are the time that the next event waits for, and the packet's end.
+    packet_times: Option<(Option<i64>, Option<i64>)>,
 }
+
+/// Why the content ends before the packet says, and how many bytes that loses.
+type Cut = (String, u64);
 
 struct OpenPacket {
     packet: Box<Packet>,
@@ -82,8 +89,7 @@ struct OpenPacket {
     position: u64,
     content_end: u64,
     bounds: TimeBounds,
-    /// Why the content ends before the packet says, and how many bytes that loses.
-    cut: Option<(String, u64)>,
+    cut: Option<Cut>,
     /// Bytes that the next read must bring.
     least: usize,
 }
@@ -104,6 +110,9 @@ impl Source for Scanner {
             }
         }
         chunk.input_bytes = std::mem::take(&mut self.input_bytes);
+        if let Some((waits_for, _)) = self.packet_times.as_mut().filter(|_| chunk.gap.is_none()) {
+            chunk.held_until = waits_for.take();
+        }
         true
     }
 }
@@ -179,6 +188,12 @@ impl Scanner {
         let end = end.filter(|&end| Some(end) >= begin);
         let losses = self.losses.at(header, next.as_ref(), begin, end);
         self.cpu = header.cpu;
+        self.packet_times = self.packet_times.map(|(_, last_end)| {
+            (
+                last_end.max(self.time_of(header, begin)),
+                self.time_of(header, end),
+            )
+        });
 
         let next_begin = next.as_ref().and_then(Header::begin_cycles);
         let latest = next_begin.map(|next| next.max(end.unwrap_or(0)));
@@ -240,7 +255,7 @@ impl Scanner {
         &mut self,
         packet: &Packet,
         next_begin: Option<u64>,
-    ) -> Result<(u64, TimeBounds, Option<(String, u64)>), String> {
+    ) -> Result<(u64, TimeBounds, Option<Cut>), String> {
         let Packet { file, header, size } = packet;
         let mut flaw = header.defect.as_ref().map(|defect| defect.cause.clone());
         let (begin, mut end) = (header.begin_cycles(), header.end_cycles());

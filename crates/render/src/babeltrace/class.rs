@@ -139,7 +139,7 @@ struct Values {
 }
 
 impl Values {
-    fn structure(&self, b: &mut Builder, structure: &Structure) {
+    fn structure<'b>(&self, b: &'b mut Builder, structure: &Structure) -> &'b mut Builder {
         b.text("{");
         for (index, member) in structure.members().iter().enumerate() {
             b.text(if index == 0 { " " } else { ", " });
@@ -151,7 +151,22 @@ impl Values {
             }
             self.value(b, &member.ty);
         }
-        b.text(" }");
+        b.text(" }")
+    }
+
+    /// Optionals right inside one another are all `<none>` if one of them is.
+    fn optional(&self, inner: &Type, depth: usize) -> Op {
+        let present = Builder::build(|b| match inner {
+            Type::Optional(inner) => _ = b.op(self.optional(inner, depth + 1)),
+            _ => {
+                self.value(b.text(&"{ ".repeat(depth)), inner);
+                b.text(&" }".repeat(depth));
+            }
+        });
+        Op::Optional(Box::new([
+            Builder::build(|b| _ = b.text("<none>")),
+            present,
+        ]))
     }
 
     fn braced(&self, ty: &Type) -> Template {
@@ -191,7 +206,7 @@ impl Values {
                 .op(Op::text(*size))
                 .text("\"")
                 .text(reset),
-            Type::Structure(structure) => return self.structure(b, structure),
+            Type::Structure(structure) => self.structure(b, structure),
             Type::Array(array) => {
                 let (separators, after_index) = if self.names {
                     ([" [", ", ["], "] = ")
@@ -206,10 +221,7 @@ impl Values {
                 };
                 b.text("[").op(Op::Array(Box::new(array))).text(" ]")
             }
-            Type::Optional(ty) => b.op(Op::Optional(Box::new([
-                Builder::build(|b| _ = b.text("<none>")),
-                self.braced(ty),
-            ]))),
+            Type::Optional(ty) => b.op(self.optional(ty, 1)),
             Type::Variant(choices) => b.op(Op::Variant(
                 choices
                     .iter()

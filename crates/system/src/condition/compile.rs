@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use sillage_model::{EventClass, Field, Scope, Structure, Type};
+use sillage_model::{EventClass, Field, Scope, Type};
 
 use super::predicate::{Comparison, Predicate, Subject};
 use super::{Condition, Operand, Operator};
@@ -179,7 +179,7 @@ impl Verdict {
                 .iter()
                 .flat_map(|class| class.scopes.iter().flatten());
             let mut names = BTreeSet::from(BUILT_IN.map(|(name, _)| name.to_owned()));
-            scopes.for_each(|scope| collect_paths(scope, "", &mut names));
+            names.extend(scopes.flat_map(|scope| scope.paths()));
             let suggestion = did_you_mean(name, names.iter().map(String::as_str));
             Some(format!(
                 "no event in this trace has a field named {name}{suggestion}"
@@ -211,23 +211,5 @@ impl Verdict {
                 ),
             })
         }
-    }
-}
-
-fn collect_paths(structure: &Structure, prefix: &str, paths: &mut BTreeSet<String>) {
-    fn collect_inside(ty: &Type, path: &str, paths: &mut BTreeSet<String>) {
-        match ty {
-            Type::Structure(inner) => collect_paths(inner, &format!("{path}."), paths),
-            Type::Optional(inner) => collect_inside(inner, path, paths),
-            Type::Variant(choices) => choices
-                .iter()
-                .for_each(|choice| collect_inside(&choice.ty, path, paths)),
-            _ => {}
-        }
-    }
-    for member in structure.members() {
-        let path = format!("{prefix}{}", member.name);
-        collect_inside(&member.ty, &path, paths);
-        paths.insert(path);
     }
 }

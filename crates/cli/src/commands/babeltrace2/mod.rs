@@ -129,8 +129,10 @@ fn write_events(arguments: &Arguments, options: &Options) -> Outcome {
     let style = arguments.style().map_err(Failure::Usage)?;
     let (mut recording, _spools) =
         sillage_open::open(&arguments.paths, options).map_err(Failure::Unreadable)?;
-    let is_moot =
-        |notice: &Notice| notice.code == "unrelated-clocks" && arguments.clock_force_correlate;
+    let is_moot = |notice: &Notice| match notice.code {
+        "unrelated-clocks" => arguments.clock_force_correlate,
+        code => code == "metadata-mismatch",
+    };
     recording
         .notices
         .retain(|notice| notice.severity > Severity::Note && !is_moot(notice));
