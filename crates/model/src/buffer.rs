@@ -47,16 +47,18 @@ impl ByteBuffer {
     /// The next `N` bytes, to be written in part or whole and then kept by [`advance`](Self::advance).
     #[inline(always)]
     pub fn room<const N: usize>(&mut self) -> &mut [u8; N] {
-        self.room_for(N).try_into().expect("N bytes")
+        if self.storage[self.len..].len() < N {
+            self.grow(N);
+        }
+        self.storage[self.len..].first_chunk_mut().expect("N bytes")
     }
 
     #[inline(always)]
     pub fn room_for(&mut self, count: usize) -> &mut [u8] {
-        let end = self.len + count;
-        if end > self.storage.len() {
-            self.grow(end);
+        if self.storage[self.len..].len() < count {
+            return self.grow(count);
         }
-        &mut self.storage[self.len..end]
+        &mut self.storage[self.len..][..count]
     }
 
     #[inline(always)]
@@ -79,7 +81,7 @@ impl ByteBuffer {
     #[inline(always)]
     pub fn put_first<const N: usize>(&mut self, bytes: &[u8; N], count: usize) {
         debug_assert!(count <= N);
-        *self.room() = *bytes;
+        self.room::<N>().copy_from_slice(bytes);
         self.len += count;
     }
 
@@ -94,9 +96,10 @@ impl ByteBuffer {
 
     #[cold]
     #[inline(never)]
-    fn grow(&mut self, needed: usize) {
-        let size = needed.max(self.storage.len() + self.storage.len() / 4);
+    fn grow(&mut self, count: usize) -> &mut [u8] {
+        let size = (self.len + count).max(self.storage.len() + self.storage.len() / 4);
         self.storage.resize(size.max(256), 0);
+        &mut self.storage[self.len..][..count]
     }
 }
 

@@ -126,11 +126,13 @@ impl Merge {
             && let Some(&(time, lane)) = self.heap.first()
             && time <= self.last
         {
-            match self.take_run(lane, batch) {
-                Some(time) => self.heap[0].0 = time,
-                None => drop(self.heap.swap_remove(0)),
+            let top = self
+                .take_run(lane, batch)
+                .map(|time| (time, lane))
+                .or_else(|| self.heap.pop());
+            if let Some(top) = top {
+                self.replace_top(top);
             }
-            self.sift_down();
         }
         for lane in self.touched.drain(..) {
             self.lanes[lane].close_segment(batch);
@@ -164,15 +166,14 @@ impl Merge {
         };
         let rows = &lane.chunk.rows[lane.next..];
         let room = (BATCH_ROWS - batch.rows.len()).min(rows.len());
-        let count = 1 + rows[1..room]
-            .iter()
-            .take_while(|row| row.time <= last)
-            .count();
-        batch.rows.extend(
-            rows[..count]
-                .iter()
-                .map(|row| crate::Row { segment, ..*row }),
-        );
+        let mut count = 0;
+        for row in &rows[..room] {
+            if row.time > last && count > 0 {
+                break;
+            }
+            batch.rows.push(crate::Row { segment, ..*row });
+            count += 1;
+        }
         lane.next += count;
         match rows.get(count) {
             Some(row) => Some(row.time),
@@ -210,19 +211,24 @@ impl Merge {
     }
 
     #[inline]
-    fn sift_down(&mut self) {
-        let heap = &mut self.heap[..];
-        let mut parent = 0;
-        loop {
-            let mut child = 2 * parent + 1;
-            if child + 1 < heap.len() && heap[child + 1] < heap[child] {
-                child += 1;
+    fn replace_top(&mut self, entry: (i64, usize)) {
+        // As one number, two entries compare without a branch.
+        let rank = |(time, lane): (i64, usize)| i128::from(time) << 64 | lane as i128;
+        let (heap, mut hole) = (&mut self.heap[..], 0);
+        while let Some(&left) = heap.get(2 * hole + 1) {
+            let right = heap.get(2 * hole + 2).copied().unwrap_or(left);
+            let (child, least) = if rank(right) < rank(left) {
+                (2 * hole + 2, right)
+            } else {
+                (2 * hole + 1, left)
+            };
+            if rank(entry) <= rank(least) {
+                break;
             }
-            if child >= heap.len() || heap[parent] <= heap[child] {
-                return;
-            }
-            heap.swap(parent, child);
-            parent = child;
+            (heap[hole], hole) = (least, child);
+        }
+        if let Some(place) = heap.get_mut(hole) {
+            *place = entry;
         }
     }
 }

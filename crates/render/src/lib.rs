@@ -9,6 +9,7 @@ pub mod escape;
 mod json;
 mod literal;
 mod number;
+mod pen;
 mod readable;
 mod template;
 mod time;

@@ -1,32 +1,66 @@
-//! Text that is known before the event is, kept so that writing it is one short copy.
+//! Text that is known before the event is, kept so that writing it is one copy of a fixed size.
 
 use sillage_model::ByteBuffer;
 
-const HEAD: usize = 32;
+use crate::pen::Sink;
 
+/// At most `N` bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Short<const N: usize> {
+    bytes: [u8; N],
+    len: u8,
+}
+
+impl<const N: usize> Default for Short<N> {
+    fn default() -> Self {
+        Self {
+            bytes: [0; N],
+            len: 0,
+        }
+    }
+}
+
+impl<const N: usize> Short<N> {
+    /// As much of `text` as fits, and the rest.
+    pub fn split(text: &[u8]) -> (Self, &[u8]) {
+        let (start, rest) = text.split_at(text.len().min(N));
+        let mut bytes = [0; N];
+        bytes[..start.len()].copy_from_slice(start);
+        (
+            Self {
+                bytes,
+                len: start.len() as u8,
+            },
+            rest,
+        )
+    }
+
+    /// For text of the program's own, which is known to fit.
+    pub fn new(text: impl AsRef<[u8]>) -> Self {
+        let (short, rest) = Self::split(text.as_ref());
+        debug_assert!(rest.is_empty());
+        short
+    }
+
+    #[inline(always)]
+    pub fn put(&self, out: &mut impl Sink) {
+        out.put_first(&self.bytes, self.len.into());
+    }
+}
+
+/// Text of any length.
 #[derive(Clone, Debug, Default)]
 pub struct Literal {
-    head: [u8; HEAD],
-    head_len: u32,
-    tail_len: u32,
-    /// What does not fit in `head`, padded for a copy of fixed size.
-    tail: Box<[u8]>,
+    head: Short<32>,
+    tail: Box<[Short<32>]>,
 }
 
 impl Literal {
     pub fn new(text: impl AsRef<[u8]>) -> Self {
-        let text = text.as_ref();
-        let (start, rest) = text.split_at(text.len().min(HEAD));
-        let (mut head, mut tail) = ([0; HEAD], rest.to_vec());
-        head[..start.len()].copy_from_slice(start);
-        if !tail.is_empty() {
-            tail.resize(tail.len().max(ByteBuffer::PADDING), 0);
-        }
+        let (head, tail) = Short::split(text.as_ref());
         Self {
             head,
-            head_len: start.len() as u32,
-            tail_len: rest.len() as u32,
-            tail: tail.into(),
+            tail: tail.chunks(32).map(Short::new).collect(),
         }
     }
 
@@ -37,11 +71,15 @@ impl Literal {
         Self::new(spare.as_slice())
     }
 
+    /// Whether a pen has room for several like it.
     #[inline(always)]
-    pub fn put(&self, out: &mut ByteBuffer) {
-        out.put_first(&self.head, self.head_len as usize);
-        if self.tail_len > 0 {
-            out.put_prefix(&self.tail, self.tail_len as usize);
-        }
+    pub fn is_brief(&self) -> bool {
+        self.tail.len() < 8
+    }
+
+    #[inline(always)]
+    pub fn put(&self, out: &mut impl Sink) {
+        self.head.put(out);
+        self.tail.iter().for_each(|piece| piece.put(out));
     }
 }

@@ -2,58 +2,81 @@
 
 use sillage_model::{ByteBuffer, Integer, WideInteger};
 
-const ZEROS: u64 = u64::from_le_bytes(*b"00000000");
-const EIGHT_DIGITS: u64 = 100_000_000;
+use crate::pen::Sink;
 
-/// The eight decimal digits of a value below 10^8, one in each byte, the first in the lowest.
+const BILLION: u64 = 1_000_000_000;
+
+/// For each number below 1000, its three digits and then how many of them are leading zeros.
+/// Looking them up has a much shorter chain of dependent steps than computing them.
+static TRIPLES: [[u8; 4]; 1024] = {
+    let (mut table, mut number) = ([[0; 4]; 1024], 0);
+    while number < 1000 {
+        let zeros = (number < 100) as u8 + (number < 10) as u8;
+        table[number] = [
+            b'0' + (number / 100) as u8,
+            b'0' + (number / 10 % 10) as u8,
+            b'0' + (number % 10) as u8,
+            zeros,
+        ];
+        number += 1;
+    }
+    table
+};
+
 #[inline(always)]
-fn digits(value: u64) -> u64 {
-    // Each step splits every lane in two, dividing by multiplying with a reciprocal.
-    let fours = (value / 10_000) | (value % 10_000) << 32;
-    let high = (fours * 10_486) >> 20 & 0x7f_0000_007f;
-    let twos = high | (fours - high * 100) << 16;
-    let high = (twos * 103) >> 10 & 0x000f_000f_000f_000f;
-    high | (twos - high * 10) << 8
+fn triple(value: u32) -> &'static [u8; 4] {
+    &TRIPLES[value as usize % TRIPLES.len()]
 }
 
 #[inline(always)]
-fn put_short(value: u64, out: &mut ByteBuffer) {
-    let digits = digits(value);
-    let zeros = (digits | 1 << 56).trailing_zeros() / 8;
+fn put_leading_triple(value: u32, out: &mut impl Sink) {
+    let zeros = u32::from(triple(value)[3]);
     out.put_first(
-        &((digits | ZEROS) >> (zeros * 8)).to_le_bytes(),
-        8 - zeros as usize,
+        &u32::from_le_bytes(*triple(value))
+            .wrapping_shr(zeros * 8)
+            .to_le_bytes(),
+        3 - zeros as usize,
     );
 }
 
 #[inline(always)]
-fn put_eight(value: u64, out: &mut ByteBuffer) {
-    out.put_first(&(digits(value) | ZEROS).to_le_bytes(), 8);
-}
-
-#[inline(always)]
-pub fn put_unsigned(value: u64, out: &mut ByteBuffer) {
-    if value < EIGHT_DIGITS {
-        return put_short(value, out);
+fn put_below_billion(value: u32, out: &mut impl Sink) {
+    if value < 1000 {
+        return put_leading_triple(value, out);
     }
-    let high = value / EIGHT_DIGITS;
-    if high < EIGHT_DIGITS {
-        put_short(high, out);
+    let (thousands, millions) = (value / 1000, value / 1_000_000);
+    if millions == 0 {
+        put_leading_triple(thousands, out);
     } else {
-        put_short(high / EIGHT_DIGITS, out);
-        put_eight(high % EIGHT_DIGITS, out);
+        put_leading_triple(millions, out);
+        out.put_first(triple(thousands - millions * 1000), 3);
     }
-    put_eight(value % EIGHT_DIGITS, out);
+    out.put_first(triple(value - thousands * 1000), 3);
 }
 
 #[inline(always)]
-pub fn put_signed(value: i64, out: &mut ByteBuffer) {
+pub fn put_unsigned(value: u64, out: &mut impl Sink) {
+    if value < BILLION {
+        return put_below_billion(value as u32, out);
+    }
+    let billions = value / BILLION;
+    if billions < BILLION {
+        put_below_billion(billions as u32, out);
+    } else {
+        put_leading_triple((billions / BILLION) as u32, out);
+        put_nanoseconds((billions % BILLION) as u32, out);
+    }
+    put_nanoseconds((value % BILLION) as u32, out);
+}
+
+#[inline(always)]
+pub fn put_signed(value: i64, out: &mut impl Sink) {
     out.put_first(b"-", usize::from(value < 0));
     put_unsigned(value.unsigned_abs(), out);
 }
 
 /// With zeros in front, up to `width` digits.
-pub fn put_padded(value: u64, width: u32, out: &mut ByteBuffer) {
+pub fn put_padded(value: u64, width: u32, out: &mut impl Sink) {
     let zeros = width.saturating_sub(value.checked_ilog10().unwrap_or(0) + 1);
     out.put_first(&[b'0'; 32], zeros.min(32) as usize);
     put_unsigned(value, out);
@@ -61,17 +84,17 @@ pub fn put_padded(value: u64, width: u32, out: &mut ByteBuffer) {
 
 /// The nine digits of a fraction of a second.
 #[inline(always)]
-pub fn put_nanoseconds(value: u32, out: &mut ByteBuffer) {
-    let room = out.room::<9>();
-    room[0] = b'0' + (value / EIGHT_DIGITS as u32) as u8;
-    room[1..]
-        .copy_from_slice(&(digits(u64::from(value % EIGHT_DIGITS as u32)) | ZEROS).to_le_bytes());
+pub fn put_nanoseconds(value: u32, out: &mut impl Sink) {
+    let (thousands, millions, room) = (value / 1000, value / 1_000_000, out.room::<10>());
+    room[..4].copy_from_slice(triple(millions));
+    room[3..7].copy_from_slice(triple(thousands - millions * 1000));
+    room[6..].copy_from_slice(triple(value - thousands * 1000));
     out.advance(9);
 }
 
 /// `ten` is the letter for ten: `a` or `A`.
 #[inline(always)]
-pub fn put_hex(value: u64, ten: u8, out: &mut ByteBuffer) {
+pub fn put_hex(value: u64, ten: u8, out: &mut impl Sink) {
     const LANES: u64 = 0x0101_0101_0101_0101;
     let letters = |half: u32| {
         let spread = u64::from(half);
@@ -79,7 +102,7 @@ pub fn put_hex(value: u64, ten: u8, out: &mut ByteBuffer) {
         let spread = (spread | spread << 8) & 0x00ff_00ff_00ff_00ff;
         let nibbles = (spread | spread << 4) & (0x0f * LANES);
         let is_letter = (nibbles + 6 * LANES) >> 4 & LANES;
-        (nibbles + ZEROS + is_letter * u64::from(ten - b'0' - 10)).to_be_bytes()
+        (nibbles + u64::from(b'0') * LANES + is_letter * u64::from(ten - b'0' - 10)).to_be_bytes()
     };
     let zeros = (value | 1).leading_zeros() / 4;
     let value = value << (zeros * 4);
@@ -169,7 +192,7 @@ mod tests {
     }
 
     #[test]
-    fn every_group_of_four_digits_and_every_length_is_right() {
+    fn every_group_of_digits_and_every_length_is_right() {
         let powers = (0..20).flat_map(|power| [10u64.pow(power) - 1, 10u64.pow(power)]);
         for value in (0..10_000)
             .map(|group| group * 10_001)

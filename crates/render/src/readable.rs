@@ -10,6 +10,7 @@ use crate::literal::Literal;
 use crate::number::{
     digit_mask, put_hex_byte, put_signed, put_unsigned, put_wide_hex, shortest_float,
 };
+use crate::pen::Pen;
 use crate::template::{ArrayOp, Builder, Dialect, Note, Op, PerClass, Run, Template};
 use crate::{Format, Scratch, Times};
 
@@ -73,7 +74,7 @@ impl<'a> Readable<'a> {
 
     #[inline(always)]
     fn class_text(&self, class: usize) -> &ClassText {
-        self.templates.get(class, || self.compile(class))
+        self.templates.get(class, move || self.compile(class))
     }
 
     fn compile(&self, index: usize) -> ClassText {
@@ -126,7 +127,7 @@ impl<'a> Readable<'a> {
             .enumerate()
         {
             if self.is_in_front(class, scope, member) {
-                b.op(Op::Skip(Box::new(member.ty.clone())));
+                b.op(Op::skip(&member.ty));
                 continue;
             }
             b.text(" ");
@@ -204,6 +205,7 @@ impl<'a> Readable<'a> {
         out.put(self.palette.thread.as_bytes());
         match thread.name.as_bytes() {
             [] => out.push(b'?'),
+            name if name.iter().all(|byte| matches!(byte, b' '..=b'~')) => out.put(name),
             name => put_for_terminal(name, false, out),
         }
         out.push(b'/');
@@ -226,12 +228,18 @@ impl Dialect for Readable<'_> {
     const TEN: u8 = b'a';
 
     #[inline(always)]
+    fn bare_length(bytes: &[u8], size: usize) -> Option<usize> {
+        BARE.length(bytes, size).filter(|&length| length > 0)
+    }
+
     fn text(bytes: &[u8], size: usize, out: &mut ByteBuffer) -> usize {
-        if let Some(length @ 1..) = BARE.length(bytes, size) {
-            out.put_prefix(bytes, length);
-            return length;
+        match Self::bare_length(bytes, size) {
+            Some(length) => {
+                out.put(&bytes[..length]);
+                length
+            }
+            None => put_quoted(bytes, size, out),
         }
-        put_quoted(bytes, size, out)
     }
 
     fn other(&self, view: View<'_>, out: &mut ByteBuffer) {
@@ -260,7 +268,6 @@ impl Dialect for Readable<'_> {
     }
 }
 
-#[inline(never)]
 fn put_quoted(bytes: &[u8], size: usize, out: &mut ByteBuffer) -> usize {
     const QUOTED: Plain = Plain::except(b"\"\\", false);
     out.push(b'"');
@@ -358,10 +365,18 @@ impl Format for Readable<'_> {
             let (text, bytes) = (self.class_text(row.class as usize), batch.bytes_of(row));
             let [front, back] = &segments[row.segment as usize];
             run.row = Some(row);
-            self.style.times.put(row, second, out);
-            front.put(out);
-            threads[(row.thread as usize).min(threads.len() - 1)].put(out);
-            text.name.put(out);
+            let mut pen = Pen::new(out);
+            self.style.times.put(row, second, &mut pen);
+            front.put(&mut pen);
+            threads[(row.thread as usize).min(threads.len() - 1)].put(&mut pen);
+            if text.name.is_brief() {
+                text.name.put(&mut pen);
+            }
+            let written = pen.written;
+            out.advance(written);
+            if !text.name.is_brief() {
+                text.name.put(out);
+            }
             let payload = match text.payload_offset {
                 Some(offset) => &bytes[offset..],
                 None => batch.event(row, classes).scope_bytes(Scope::Payload),

@@ -6,13 +6,20 @@ use sillage_model::{Batch, ByteBuffer, EventClass, Integer, Row, Type, View, loa
 use sillage_system::Words;
 
 use crate::escape::put_for_terminal;
-use crate::literal::Literal;
+use crate::literal::{Literal, Short};
 use crate::number::{digit_mask, put_hex, put_signed, put_unsigned};
+use crate::pen::{PAGE, Pen, Sink, WORD};
 
 /// How a format writes the values that have no operation of their own.
 pub trait Dialect {
     /// The hexadecimal digit for ten.
     const TEN: u8;
+
+    /// The length of the text that starts `bytes` and takes at most `size` of them, if it is
+    /// written just as it is.
+    fn bare_length(_bytes: &[u8], _size: usize) -> Option<usize> {
+        None
+    }
 
     /// Writes the text that starts `bytes` and takes at most `size` of them, and returns its length.
     fn text(bytes: &[u8], size: usize, out: &mut ByteBuffer) -> usize;
@@ -20,17 +27,25 @@ pub trait Dialect {
     fn other(&self, view: View<'_>, out: &mut ByteBuffer);
 }
 
+/// Longer text than this between two values takes an operation of its own.
+const STEP_TEXT: usize = 32;
+
+/// This leaves room for a note and the template's end.
+const STEPS_PER_PEN: usize = PAGE / (STEP_TEXT + WORD) - 3;
+
 #[derive(Default)]
 pub struct Template {
     steps: Vec<Step>,
-    end: Literal,
+    end: Short<STEP_TEXT>,
 }
 
 struct Step {
-    before: Literal,
+    before: Short<STEP_TEXT>,
     op: Op,
 }
 
+// With a plain tag, choosing the operation is one load.
+#[repr(u8)]
 pub enum Op {
     Unsigned {
         size: u8,
@@ -48,7 +63,9 @@ pub enum Op {
     Text,
     /// For the dialect to write.
     Other(Box<Type>),
-    Skip(Box<Type>),
+    /// Passes over this many bytes, or a value of this type.
+    Skip(Result<usize, Box<Type>>),
+    Literal(Box<[u8]>),
     /// The meaning of the value before.
     Note(Box<Note>),
     Array(Box<ArrayOp>),
@@ -79,6 +96,10 @@ impl Op {
         }
     }
 
+    pub fn skip(ty: &Type) -> Self {
+        Self::Skip(ty.fixed_size().ok_or_else(|| Box::new(ty.clone())))
+    }
+
     pub fn text(size: Option<usize>) -> Self {
         size.map_or(Self::Text, Self::FixedText)
     }
@@ -96,9 +117,10 @@ pub struct ArrayOp {
 pub struct Note {
     words: Words,
     ty: Type,
-    /// How to load the value, if it is an integer: its signedness and its unused bits.
-    integer: Option<(bool, u32)>,
-    silent: (i128, i128),
+    /// The bits of the value, if it is an integer.
+    mask: u64,
+    /// The first value that has no words, and how many from there on have none.
+    silent: (u64, u64),
     is_cached: bool,
     open: Literal,
     close: Literal,
@@ -107,17 +129,29 @@ pub struct Note {
 impl Note {
     pub fn new(words: &Words, ty: &Type, open: &str, close: &str) -> Self {
         let integer = match ty {
-            Type::Integer(integer) | Type::BitArray(integer) => {
-                Some((integer.signed, 64 - integer.bits))
-            }
+            Type::Integer(integer) | Type::BitArray(integer) => Some(integer),
             _ => None,
         };
+        let silent = integer
+            .zip(words.silent_range())
+            .map(|(integer, (low, high))| {
+                let least = if integer.signed {
+                    -1 << (integer.bits - 1)
+                } else {
+                    0
+                };
+                let (low, high) = (low.max(least), high.min(least + (1 << integer.bits) - 1));
+                (
+                    low as u64,
+                    (high - low + 1).clamp(0, u64::MAX.into()) as u64,
+                )
+            });
         Self {
             words: words.clone(),
             ty: ty.clone(),
-            integer,
-            silent: words.silent_range().unwrap_or((1, 0)),
-            is_cached: words.is_enumerable(),
+            mask: integer.map_or(0, |integer| digit_mask(integer, 1)),
+            silent: silent.unwrap_or_default(),
+            is_cached: integer.is_some() && words.is_enumerable(),
             open: Literal::new(open),
             close: Literal::new(close),
         }
@@ -128,6 +162,8 @@ impl Note {
 pub struct Builder {
     steps: Vec<Step>,
     text: String,
+    /// The step at which the last pen is sure to have been new.
+    pen_start: usize,
 }
 
 impl Builder {
@@ -137,19 +173,36 @@ impl Builder {
     }
 
     pub fn op(&mut self, op: Op) -> &mut Self {
-        self.steps.push(Step {
-            before: Literal::new(std::mem::take(&mut self.text)),
-            op,
-        });
+        // A note must stay right after its value.
+        let before = self.take_text(
+            !matches!(op, Op::Note(_)) && self.steps.len() - self.pen_start >= STEPS_PER_PEN,
+        );
+        self.steps.push(Step { before, op });
         self
+    }
+
+    /// An operation that is not quick, such as a literal, starts a new pen.
+    fn take_text(&mut self, needs_pen: bool) -> Short<STEP_TEXT> {
+        let text = std::mem::take(&mut self.text);
+        match Short::split(text.as_bytes()) {
+            (short, []) if !needs_pen => short,
+            (before, rest) => {
+                self.steps.push(Step {
+                    before,
+                    op: Op::Literal(rest.into()),
+                });
+                self.pen_start = self.steps.len();
+                Short::default()
+            }
+        }
     }
 
     pub fn build(fill: impl FnOnce(&mut Self)) -> Template {
         let mut builder = Self::default();
         fill(&mut builder);
         Template {
+            end: builder.take_text(false),
             steps: builder.steps,
-            end: Literal::new(builder.text),
         }
     }
 }
@@ -164,6 +217,15 @@ impl<T> PerClass<T> {
 
     #[inline(always)]
     pub fn get(&self, class: usize, make: impl FnOnce() -> T) -> &T {
+        match self.0[class].get() {
+            Some(made) => made,
+            None => self.make(class, make),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn make(&self, class: usize, make: impl FnOnce() -> T) -> &T {
         self.0[class].get_or_init(make)
     }
 }
@@ -177,12 +239,19 @@ pub struct Notes {
 
 const CACHED_NOTES: usize = 1024;
 
-#[derive(Clone)]
+/// The note's address, the value and the related value.
+type NoteKey = (usize, u64, u64);
+
+#[derive(Clone, Default)]
 struct CachedNote {
-    /// The note's address, the value and the related value.
-    key: (usize, u64, u64),
-    length: usize,
-    text: [u8; 96],
+    key: NoteKey,
+    text: Short<WORD>,
+}
+
+#[inline(always)]
+fn slot_of((note, value, related): NoteKey) -> usize {
+    let mixed = note as u64 ^ value ^ related.rotate_left(20);
+    (mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 54) as usize % CACHED_NOTES
 }
 
 /// What a template is run with.
@@ -199,38 +268,98 @@ impl<D: Dialect> Run<'_, D> {
     /// Writes the values that start `bytes`, and returns how many bytes they take.
     #[inline(always)]
     pub fn write(&mut self, template: &Template, bytes: &[u8], out: &mut ByteBuffer) -> usize {
-        let (mut at, mut last) = (0, 0);
+        let (mut rest, mut last, mut pen) = (bytes, bytes, Pen::new(out));
         for step in &template.steps {
-            step.before.put(out);
-            let value = &bytes[at..];
-            let size = match step.op {
-                Op::Unsigned { size, mask } => {
-                    put_unsigned(load_u64(value) & mask, out);
-                    size.into()
-                }
-                Op::Signed { size, unused } => {
-                    put_signed((load_u64(value) << unused) as i64 >> unused, out);
-                    size.into()
-                }
-                Op::Hex { size, mask } => {
-                    put_hex(load_u64(value) & mask, D::TEN, out);
-                    size.into()
-                }
-                Op::FixedText(size) => {
-                    D::text(value, size, out);
+            step.before.put(&mut pen);
+            let size = match self.write_quickly(&step.op, rest, last, &mut pen) {
+                Some(size) => size,
+                None => {
+                    let written = pen.written;
+                    out.advance(written);
+                    let size = self.write_slowly(&step.op, rest, last, out);
+                    pen = Pen::new(out);
                     size
                 }
-                Op::Text => D::text(value, usize::MAX, out) + 1,
-                Op::Note(ref note) => {
-                    self.note(note, &bytes[last..], out);
-                    continue;
-                }
-                ref op => self.compound(op, value, out),
             };
-            (last, at) = (at, at + size);
+            (last, rest) = (rest, &rest[size..]);
         }
-        template.end.put(out);
-        at
+        template.end.put(&mut pen);
+        let written = pen.written;
+        out.advance(written);
+        bytes.len() - rest.len()
+    }
+
+    /// Returns the size of the value, or `None` with nothing written. `last` starts with the value before.
+    #[inline(always)]
+    fn write_quickly(
+        &mut self,
+        op: &Op,
+        value: &[u8],
+        last: &[u8],
+        pen: &mut Pen<'_>,
+    ) -> Option<usize> {
+        // Every value is followed by the padding of its buffer.
+        let block = value.first_chunk::<WORD>()?;
+        let word = load_u64(block);
+        match *op {
+            Op::Unsigned { size, mask } => {
+                put_unsigned(word & mask, pen);
+                Some(size.into())
+            }
+            Op::Signed { size, unused } => {
+                put_signed((word << unused) as i64 >> unused, pen);
+                Some(size.into())
+            }
+            Op::Hex { size, mask } => {
+                put_hex(word & mask, D::TEN, pen);
+                Some(size.into())
+            }
+            Op::FixedText(size @ ..=WORD) => {
+                pen.put_first(block, D::bare_length(block, size)?);
+                Some(size)
+            }
+            Op::Text => {
+                let length = D::bare_length(block, WORD).filter(|&length| length < WORD)?;
+                pen.put_first(block, length);
+                Some(length + 1)
+            }
+            Op::Skip(Ok(size)) => Some(size),
+            Op::Note(ref note) => self.recall(note, last, pen).then_some(0),
+            _ => None,
+        }
+    }
+
+    /// Writes a note if it has nothing to say or has said it lately.
+    #[inline(always)]
+    fn recall(&mut self, note: &Note, bytes: &[u8], pen: &mut Pen<'_>) -> bool {
+        let word = load_u64(bytes) & note.mask;
+        if word.wrapping_sub(note.silent.0) & note.mask < note.silent.1 {
+            return true;
+        }
+        let key = note.is_cached.then(|| self.key(note, word)).flatten();
+        let cached = key.and_then(|key| {
+            self.notes
+                .cache
+                .get(slot_of(key))
+                .filter(|cached| cached.key == key)
+        });
+        cached.inspect(|cached| cached.text.put(pen)).is_some()
+    }
+
+    #[inline(always)]
+    fn related(&self, note: &Note) -> Option<i128> {
+        let row = self.row.filter(|_| note.words.has_related())?;
+        note.words.related(&self.batch.event(row, self.classes))
+    }
+
+    #[inline(always)]
+    fn key(&self, note: &Note, word: u64) -> Option<NoteKey> {
+        let related = if note.words.has_related() {
+            self.related(note)?
+        } else {
+            0
+        };
+        Some((std::ptr::from_ref(note) as usize, word, related as u64))
     }
 
     /// [`write`](Self::write), for where a call costs less than its code.
@@ -245,13 +374,30 @@ impl<D: Dialect> Run<'_, D> {
     }
 
     #[inline(never)]
-    fn compound(&mut self, op: &Op, bytes: &[u8], out: &mut ByteBuffer) -> usize {
+    fn write_slowly(&mut self, op: &Op, bytes: &[u8], last: &[u8], out: &mut ByteBuffer) -> usize {
         match op {
+            Op::Unsigned { .. } | Op::Signed { .. } | Op::Hex { .. } => {
+                unreachable!("buffers are padded")
+            }
+            Op::FixedText(size) => {
+                D::text(bytes, *size, out);
+                *size
+            }
+            Op::Text => D::text(bytes, usize::MAX, out) + 1,
+            Op::Literal(text) => {
+                out.put(text);
+                0
+            }
+            Op::Note(note) => {
+                self.note(note, last, out);
+                0
+            }
             Op::Other(ty) => {
                 self.dialect.other(View { ty, bytes }, out);
                 View { ty, bytes }.size()
             }
-            Op::Skip(ty) => View { ty, bytes }.size(),
+            Op::Skip(Ok(size)) => *size,
+            Op::Skip(Err(ty)) => View { ty, bytes }.size(),
             Op::Optional(forms) => {
                 1 + self.write_apart(&forms[usize::from(bytes[0])], &bytes[1..], out)
             }
@@ -271,64 +417,23 @@ impl<D: Dialect> Run<'_, D> {
                 }
                 at
             }
-            _ => 0,
         }
     }
 
-    #[inline(always)]
     fn note(&mut self, note: &Note, bytes: &[u8], out: &mut ByteBuffer) {
-        let Some((signed, unused)) = note.integer else {
-            return self.describe(note, bytes, None, out);
-        };
-        let word = load_u64(bytes) << unused;
-        let value = if signed {
-            i128::from(word as i64 >> unused)
-        } else {
-            i128::from(word >> unused)
-        };
-        if !(note.silent.0..=note.silent.1).contains(&value) {
-            self.note_value(note, word, bytes, out);
+        let start = out.len();
+        self.describe(note, bytes, self.related(note), out);
+        if let Some(key) = note
+            .is_cached
+            .then(|| self.key(note, load_u64(bytes) & note.mask))
+            .flatten()
+            && let (text, []) = Short::split(&out.as_slice()[start..])
+        {
+            self.notes.cache.resize(CACHED_NOTES, CachedNote::default());
+            self.notes.cache[slot_of(key)] = CachedNote { key, text };
         }
     }
 
-    #[inline(never)]
-    fn note_value(&mut self, note: &Note, word: u64, bytes: &[u8], out: &mut ByteBuffer) {
-        let row = self.row.filter(|_| note.words.has_related());
-        let related = row.and_then(|row| note.words.related(&self.batch.event(row, self.classes)));
-        if !note.is_cached || note.words.has_related() && related.is_none() {
-            return self.describe(note, bytes, related, out);
-        }
-        let key = (
-            std::ptr::from_ref(note) as usize,
-            word,
-            related.unwrap_or(0) as u64,
-        );
-        let mixed = key.0 as u64 ^ word ^ word >> 32 ^ key.2.rotate_left(20);
-        let slot = (mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as usize % CACHED_NOTES;
-        match self.notes.cache.get(slot) {
-            Some(cached) if cached.key == key => out.put_prefix(&cached.text, cached.length),
-            _ => {
-                let start = out.len();
-                self.describe(note, bytes, related, out);
-                let (text, empty) = (
-                    &out.as_slice()[start..],
-                    CachedNote {
-                        key: (0, 0, 0),
-                        length: 0,
-                        text: [0; _],
-                    },
-                );
-                self.notes.cache.resize(CACHED_NOTES, empty);
-                let cached = &mut self.notes.cache[slot];
-                if let Some(room) = cached.text.get_mut(..text.len()) {
-                    room.copy_from_slice(text);
-                    (cached.key, cached.length) = (key, text.len());
-                }
-            }
-        }
-    }
-
-    #[inline(never)]
     fn describe(&mut self, note: &Note, bytes: &[u8], related: Option<i128>, out: &mut ByteBuffer) {
         let words = &mut self.notes.words;
         words.clear();

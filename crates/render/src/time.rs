@@ -6,31 +6,42 @@ use jiff::tz::TimeZone;
 use sillage_model::{ByteBuffer, Clock, NANOS_PER_SECOND, NO_TIME, Origin, Recording, Row};
 use sillage_system::condition::parse_duration;
 
-use crate::literal::Literal;
+use crate::literal::Short;
 use crate::number::{put_nanoseconds, put_signed, put_unsigned};
+use crate::pen::Sink;
 
 /// The text of the last second that was written, up to its decimal point.
 #[derive(Default)]
-pub(crate) struct Second(Option<(i64, Literal)>);
+pub(crate) struct Second {
+    /// In nanoseconds. It is empty at first.
+    span: std::ops::Range<i64>,
+    text: Short<32>,
+}
 
 impl Second {
+    /// `format` is strftime's, up to the decimal point.
     #[inline(always)]
-    pub fn put(&mut self, second: i64, text: impl FnOnce() -> String, out: &mut ByteBuffer) {
-        match &self.0 {
-            Some((last, literal)) if *last == second => literal.put(out),
-            _ => self.0.insert((second, Literal::new(text()))).1.put(out),
+    pub fn put(&mut self, time: i64, zone: &TimeZone, format: &str, out: &mut impl Sink) {
+        if !self.span.contains(&time) {
+            self.move_to(time, zone, format);
         }
+        self.text.put(out);
+        put_nanoseconds(time.wrapping_sub(self.span.start) as u32, out);
+    }
+
+    #[cold]
+    fn move_to(&mut self, time: i64, zone: &TimeZone, format: &str) {
+        // All that 64-bit nanoseconds can hold is well within jiff's range.
+        let timestamp =
+            Timestamp::from_second(time.div_euclid(NANOS_PER_SECOND)).unwrap_or_default();
+        self.text = Short::new(zone.to_datetime(timestamp).strftime(format).to_string());
+        let start = time.wrapping_sub(time.rem_euclid(NANOS_PER_SECOND));
+        self.span = start..start.wrapping_add(NANOS_PER_SECOND);
     }
 }
 
-pub(crate) fn format_second(second: i64, zone: &TimeZone, format: &str) -> String {
-    // All that 64-bit nanoseconds can hold is well within jiff's range.
-    let timestamp = Timestamp::from_second(second).unwrap_or_default();
-    zone.to_datetime(timestamp).strftime(format).to_string()
-}
-
 #[inline(always)]
-pub(crate) fn put_seconds(time: i64, out: &mut ByteBuffer) {
+pub(crate) fn put_seconds(time: i64, out: &mut impl Sink) {
     out.put_first(b"-", usize::from(time < 0));
     put_unsigned(time.unsigned_abs() / NANOS_PER_SECOND as u64, out);
     out.push(b'.');
@@ -107,14 +118,10 @@ impl Times {
     }
 
     #[inline(always)]
-    pub(crate) fn put(&self, row: &Row, last: &mut Second, out: &mut ByteBuffer) {
+    pub(crate) fn put(&self, row: &Row, last: &mut Second, out: &mut impl Sink) {
         match &self.style {
             _ if row.time == NO_TIME => out.push(b'-'),
-            TimeStyle::Wall(zone) => {
-                let second = row.time.div_euclid(NANOS_PER_SECOND);
-                last.put(second, || format_second(second, zone, "%H:%M:%S."), out);
-                put_nanoseconds(row.time.rem_euclid(NANOS_PER_SECOND) as u32, out);
-            }
+            TimeStyle::Wall(zone) => last.put(row.time, zone, "%H:%M:%S.", out),
             TimeStyle::Seconds => put_seconds(row.time, out),
             TimeStyle::Raw => put_unsigned(row.cycles, out),
         }

@@ -8,7 +8,7 @@ use crate::decode::{Fault, Input, Machine, QuickHeader};
 use crate::layout::StreamLayout;
 
 /// The longest event that the quickest path copies.
-const PLAIN_BYTES: usize = 64;
+const PLAIN_BYTES: usize = 48;
 
 /// So many zero bytes in a row, with a timestamp among them that would set the clock back or wrap
 /// it, are no event.

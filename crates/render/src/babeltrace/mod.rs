@@ -12,10 +12,11 @@ use sillage_model::{Batch, ByteBuffer, NANOS_PER_SECOND, NO_TIME, Recording, Row
 
 pub use style::{Clock, Colors, Fields, Names, Style};
 
-use crate::literal::Literal;
+use crate::literal::{Literal, Short};
 use crate::number::{put_nanoseconds, put_padded, put_unsigned};
+use crate::pen::{Pen, Sink};
 use crate::template::{PerClass, Run};
-use crate::time::{Second, format_second, put_seconds};
+use crate::time::{Second, put_seconds};
 use crate::{Format, Scratch};
 use class::ClassText;
 
@@ -24,7 +25,7 @@ pub struct Babeltrace<'a> {
     style: Style,
     classes: PerClass<ClassText>,
     /// Before the time, between it and the delta, and after both.
-    around_time: [Literal; 3],
+    around_time: [Short<32>; 3],
 }
 
 impl<'a> Babeltrace<'a> {
@@ -45,44 +46,47 @@ impl<'a> Babeltrace<'a> {
         Self {
             recording,
             classes: PerClass::new(&recording.classes),
-            around_time: around_time.map(Literal::new),
+            around_time: around_time.map(Short::new),
             style,
         }
     }
 
     #[inline(always)]
-    fn class_text(&self, class: usize, has_clock: bool) -> &ClassText {
-        self.classes.get(class, || {
-            ClassText::new(self.recording, class, has_clock, &self.style)
+    fn class_text(&self, class: usize, stream: usize) -> &ClassText {
+        self.classes.get(class, move || {
+            ClassText::new(
+                self.recording,
+                class,
+                self.recording.streams[stream].clock.is_some(),
+                &self.style,
+            )
         })
     }
 
     /// babeltrace2 writes the first negative time in seconds, and later ones without their sign.
     #[inline(always)]
-    fn put_wall_time(&self, time: i64, is_first: bool, last: &mut Second, out: &mut ByteBuffer) {
+    fn put_wall_time(&self, time: i64, is_first: bool, last: &mut Second, out: &mut impl Sink) {
         match &self.style.clock {
-            _ if time == NO_TIME => out.put(b"Error"),
+            _ if time == NO_TIME => out.put_first(b"Error", 5),
             Clock {
                 seconds: false,
                 date,
                 zone,
                 ..
             } if time >= 0 || !is_first => {
-                let second = time.abs() / NANOS_PER_SECOND;
                 let format = if *date {
                     "%Y-%m-%d %H:%M:%S."
                 } else {
                     "%H:%M:%S."
                 };
-                last.put(second, || format_second(second, zone, format), out);
-                put_nanoseconds((time.abs() % NANOS_PER_SECOND) as u32, out);
+                last.put(time.abs(), zone, format, out);
             }
             _ => put_seconds(time, out),
         }
     }
 
     #[inline(always)]
-    fn put_time(&self, row: &Row, previous: Option<&Row>, last: &mut Second, out: &mut ByteBuffer) {
+    fn put_time(&self, row: &Row, previous: Option<&Row>, last: &mut Second, out: &mut impl Sink) {
         let [before, between, after] = &self.around_time;
         before.put(out);
         if self.style.clock.cycles {
@@ -97,17 +101,18 @@ impl<'a> Babeltrace<'a> {
                 let delta = row.time.wrapping_sub(previous.time) as u64;
                 if delta < NANOS_PER_SECOND as u64 {
                     out.put_first(b"0.", 2);
+                    put_nanoseconds(delta as u32, out);
                 } else {
                     put_unsigned(delta / NANOS_PER_SECOND as u64, out);
                     out.push(b'.');
+                    put_nanoseconds((delta % NANOS_PER_SECOND as u64) as u32, out);
                 }
-                put_nanoseconds((delta % NANOS_PER_SECOND as u64) as u32, out);
             }
             (_, true, Some(previous)) => {
                 put_padded(row.cycles.wrapping_sub(previous.cycles), 12, out)
             }
-            (_, false, None) => out.put(b"?.?????????"),
-            (_, true, None) => out.put(b"????????????"),
+            (_, false, None) => out.put_first(b"?.?????????", 11),
+            (_, true, None) => out.put_first(b"????????????", 12),
         }
         after.put(out);
     }
@@ -130,10 +135,7 @@ impl Format for Babeltrace<'_> {
         };
         segments.clear();
         for segment in &batch.segments {
-            let text = self.class_text(
-                segment.class,
-                self.recording.streams[segment.stream].clock.is_some(),
-            );
+            let text = self.class_text(segment.class, segment.stream);
             let context = Literal::written(spare, |out| {
                 _ = run.write_apart(&text.packet, batch.context_of(segment), out)
             });
@@ -164,22 +166,25 @@ impl Format for Babeltrace<'_> {
         let earlier = batch.rows[..rows.start].iter().rev().chain(&batch.previous);
         let mut previous = earlier.take(1).find(|row| row.time != NO_TIME);
         for row in &batch.rows[rows] {
-            let has_clock = || {
-                self.recording.streams[batch.segments[row.segment as usize].stream]
-                    .clock
-                    .is_some()
-            };
-            let class = row.class as usize;
-            let text = self.classes.get(class, || {
-                ClassText::new(self.recording, class, has_clock(), &self.style)
-            });
+            let (segment, bytes) = (row.segment as usize, batch.bytes_of(row));
+            let text = self.class_text(row.class as usize, batch.segments[segment].stream);
+            let context = &segments[segment][0];
+            let is_brief = text.head.is_brief() && context.is_brief();
+            let mut pen = Pen::new(out);
             if text.has_clock {
-                self.put_time(row, previous, second, out);
-                previous = Some(row);
+                self.put_time(row, previous.replace(row), second, &mut pen);
             }
-            text.head.put(out);
-            segments[row.segment as usize][0].put(out);
-            run.write(&text.body, batch.bytes_of(row), out);
+            if is_brief {
+                text.head.put(&mut pen);
+                context.put(&mut pen);
+            }
+            let written = pen.written;
+            out.advance(written);
+            if !is_brief {
+                text.head.put(out);
+                context.put(out);
+            }
+            run.write(&text.body, bytes, out);
         }
     }
 }

@@ -15,14 +15,12 @@ impl Dialect for Style {
     const TEN: u8 = b'A';
 
     #[inline(always)]
+    fn bare_length(bytes: &[u8], size: usize) -> Option<usize> {
+        PLAIN.length(bytes, size)
+    }
+
     fn text(bytes: &[u8], size: usize, out: &mut ByteBuffer) -> usize {
-        match PLAIN.length(bytes, size) {
-            Some(length) => {
-                out.put_prefix(bytes, length);
-                length
-            }
-            None => put_escaped(text_in(bytes, size), out),
-        }
+        put_escaped(text_in(bytes, size), out)
     }
 
     fn other(&self, view: View<'_>, out: &mut ByteBuffer) {
@@ -117,7 +115,6 @@ fn put_integer(integer: &Integer, view: View<'_>, out: &mut ByteBuffer) {
     }
 }
 
-#[inline(never)]
 fn put_escaped(text: &[u8], out: &mut ByteBuffer) -> usize {
     for &byte in text {
         match byte {
