@@ -1,0 +1,1 @@
+//! Private to Sillage: the timeline as a picture.

@@ -1,0 +1,1 @@
+//! Private to Sillage: the timeline's index, a cache on disk.

@@ -1,0 +1,1 @@
+//! Private to Sillage: the local server behind the timeline's page.

@@ -1,0 +1,187 @@
+//! Tracks, and the changes of their states.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{State, TrackKind};
+
+/// An index in [`Timeline::tracks`]. Tracks are numbered as they are first met.
+pub type TrackId = u32;
+
+/// A track enters a state, and stays in it until its next change. Two changes at the same time
+/// make an interval of no length, which is drawn as a mark.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Change {
+    pub time: i64,
+    /// `None` ends the track: it always has such a last change.
+    pub state: Option<State>,
+    /// As the state's [`Detail`](crate::Detail) says, or [`Change::NO_VALUE`].
+    pub value: u32,
+    /// The CPU that recorded the event behind the change, or [`Change::NO_CPU`] if none did.
+    pub cpu: u16,
+    /// For a woken thread, how many nanoseconds earlier its waker acted. Otherwise zero.
+    pub lead: u32,
+}
+
+impl Change {
+    pub const NO_VALUE: u32 = u32::MAX;
+    pub const NO_CPU: u16 = u16::MAX;
+}
+
+/// Takes each track's changes in time order. Between tracks there is no order: a change may be
+/// told long after its time, once a later event has shown it.
+pub trait Sink: Send {
+    fn change(&mut self, track: TrackId, change: Change);
+
+    /// A thread is given a CPU.
+    fn switch_in(&mut self, _thread: TrackId, _cpu: TrackId, _time: i64) {}
+
+    /// A thread is moved to another CPU.
+    fn migration(&mut self, _thread: TrackId, _time: i64) {}
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Track {
+    pub kind: TrackKind,
+    /// Such as `CPU 2`, `IRQ 4 ttyS0`, `TIMER` or `vdc`; for a thread, the name that it ended
+    /// with, which is empty if it was never named. This is text from the trace.
+    pub name: String,
+    /// The CPU's, interrupt's, vector's or device's number, or the thread's id.
+    pub number: i64,
+    /// A thread's process, where known.
+    pub pid: Option<i64>,
+    /// Index in [`Timeline::machines`].
+    pub machine: usize,
+    /// A thread with no address space of its own.
+    pub is_kernel_thread: bool,
+    /// Whether anything happened on it: a thread ran, a CPU or a resource was busy.
+    pub is_active: bool,
+    /// The times of its first and last changes.
+    pub begin: i64,
+    pub end: i64,
+}
+
+/// A stretch in which events of one CPU are missing.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Loss {
+    pub machine: usize,
+    pub cpu: Option<u32>,
+    pub begin: i64,
+    pub end: i64,
+    /// Such as `the tracer discarded 834 events`.
+    pub cause: String,
+    pub is_damage: bool,
+}
+
+/// Rows or states that the trace lacks the events for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Missing {
+    pub what: String,
+    pub events: String,
+    /// The command that records them.
+    pub command: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Timeline {
+    /// The times of the first and the last event. Every change is within them.
+    pub begin: i64,
+    pub end: i64,
+    pub events: u64,
+    /// Host names; as a rule, one.
+    pub machines: Vec<String>,
+    pub tracks: Vec<Track>,
+    /// What [`Detail::Label`](crate::Detail::Label) values stand for: the names of system calls.
+    pub labels: Vec<String>,
+    /// By their beginning.
+    pub losses: Vec<Loss>,
+    pub missing: Vec<Missing>,
+}
+
+/// Rows under one heading.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Group {
+    /// Such as `CPUs` or `bash 146`. This is text from the trace.
+    pub title: String,
+    pub tracks: Vec<TrackId>,
+}
+
+impl Track {
+    /// What a row is called: for a thread, `name/id`.
+    pub fn label(&self) -> String {
+        match (self.kind, self.name.as_str()) {
+            (TrackKind::Thread, "") => format!("(not yet named)/{}", self.number),
+            (TrackKind::Thread, name) => format!("{name}/{}", self.number),
+            (_, name) => name.into(),
+        }
+    }
+}
+
+impl Timeline {
+    /// All tracks in the order in which they are shown: resources, then threads by process, the
+    /// kernel's last.
+    pub fn groups(&self) -> Vec<Group> {
+        let section = |track: &Track| match track.kind {
+            TrackKind::Cpu | TrackKind::Frequency => (0, 0),
+            TrackKind::Irq => (1, 0),
+            TrackKind::Softirq => (2, 0),
+            TrackKind::Trap => (3, 0),
+            TrackKind::Disk => (4, 0),
+            TrackKind::Thread if track.is_kernel_thread => (7, 0),
+            TrackKind::Thread => track.pid.map_or((6, 0), |pid| (5, pid)),
+        };
+        let mut order: Vec<_> = (0..).zip(&self.tracks).collect();
+        order.sort_by_key(|(_, track)| {
+            (
+                track.machine,
+                section(track),
+                track.number,
+                track.kind,
+                track.begin,
+            )
+        });
+        let is_together = |(_, a): &(TrackId, &Track), (_, b): &(TrackId, &Track)| {
+            (a.machine, section(a)) == (b.machine, section(b))
+        };
+        let group = |members: &[(TrackId, &Track)]| {
+            let first = members[0].1;
+            let title = match section(first) {
+                (5, pid) => {
+                    let leader = members
+                        .iter()
+                        .find(|(_, track)| track.number == pid)
+                        .map_or(first, |m| m.1);
+                    format!(
+                        "{} {pid}",
+                        if leader.name.is_empty() {
+                            "Process"
+                        } else {
+                            &leader.name
+                        }
+                    )
+                }
+                (section, _) => SECTIONS[section].into(),
+            };
+            let host = self
+                .machines
+                .get(first.machine)
+                .filter(|_| self.machines.len() > 1);
+            let title = host.map_or(title.clone(), |host| format!("{host}: {title}"));
+            Group {
+                title,
+                tracks: members.iter().map(|&(id, _)| id).collect(),
+            }
+        };
+        order.chunk_by(is_together).map(group).collect()
+    }
+}
+
+const SECTIONS: [&str; 8] = [
+    "CPUs",
+    "Interrupts",
+    "Softirqs",
+    "Traps",
+    "Block devices",
+    "",
+    "Threads of unknown processes",
+    "Kernel threads",
+];
