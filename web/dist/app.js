@@ -1,0 +1,1 @@
+fetch("api/status").then(r=>r.text()).then(t=>{document.getElementById("app").textContent=t});
