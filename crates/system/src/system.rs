@@ -131,11 +131,16 @@ impl System {
     }
 
     /// Thread ids and CPU numbers mean the same in all the streams of one machine.
-    pub(crate) fn machine_of(&self, stream: usize) -> usize {
+    pub fn machine_of(&self, stream: usize) -> usize {
         self.machines[self.recording.streams[stream].trace]
     }
 
-    pub(crate) fn may_have_switches(&self, stream: usize) -> bool {
+    /// Who ran on a stream's CPU before its first switch, as that switch tells, and from when.
+    pub fn first_thread(&self, stream: usize) -> Option<(i64, sillage_model::Thread)> {
+        crate::seek::first_thread(self, stream)
+    }
+
+    pub fn may_have_switches(&self, stream: usize) -> bool {
         let classes = self.recording.streams[stream].classes.clone();
         self.thread_fields[classes]
             .iter()

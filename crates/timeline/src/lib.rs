@@ -4,8 +4,18 @@
 //! a [`Sink`] of each [`Change`] of a track's [`State`]. What remains at the end is a [`Timeline`],
 //! which describes the tracks.
 
+mod adapter;
+mod build;
+mod fact;
+mod needs;
 mod state;
+#[cfg(test)]
+mod tests;
+mod totals;
 mod track;
+mod tracker;
 
+pub use build::{build, build_with};
 pub use state::{Detail, Pattern, State, StateInfo, TrackKind};
+pub use totals::{CpuTotals, ThreadTotals, Totals};
 pub use track::{Change, Group, Loss, Missing, Sink, Timeline, Track, TrackId};

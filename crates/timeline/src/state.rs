@@ -160,7 +160,7 @@ states! {
     Sleeping: Thread, "sleeping", "Sleeping", Some("Wait"), GREY, Solid, 14, Label,
         "Asleep until something happens: input, a lock, a timer (S).", "sched_switch from it with prev_state sleeping";
     Waiting: Thread, "waiting", "Waiting, kind unknown", Some("Wait"), GREY, Bars, 14, Label,
-        "Off the CPU, and the trace does not say how. Without wake-up events this includes the wait for a CPU.", "lttng_statedump_process_state with status 5; sched_switch from it with a prev_state that cannot be read";
+        "Off the CPU, and the trace does not say how.", "lttng_statedump_process_state with status 5; sched_switch from it with a prev_state that cannot be read";
     IdleWorker: Thread, "idle-worker", "Idle kernel thread", Some("Wait"), FAINT, Solid, 7, None,
         "A kernel thread with nothing to do (I), or a parked one (P).", "sched_switch from it with prev_state idle or parked";
     Unnamed: Thread, "unnamed", "Not yet named", Some("Unnamed"), FAINT, Rising, 22, None,

@@ -32,8 +32,8 @@ impl Change {
 pub trait Sink: Send {
     fn change(&mut self, track: TrackId, change: Change);
 
-    /// A thread is given a CPU.
-    fn switch_in(&mut self, _thread: TrackId, _cpu: TrackId, _time: i64) {}
+    /// A CPU is given to a thread, or to its idle task.
+    fn switch_in(&mut self, _cpu: TrackId, _thread: Option<TrackId>, _time: i64) {}
 
     /// A thread is moved to another CPU.
     fn migration(&mut self, _thread: TrackId, _time: i64) {}

@@ -1,0 +1,214 @@
+//! From the events of Linux tracers to facts. Fields are found by name, in every spelling.
+
+mod resources;
+mod threads;
+
+use std::collections::{HashMap, HashSet};
+
+use sillage_catalog::Platform;
+use sillage_model::{Event, EventClass, Field, Scope};
+use sillage_system::{System, Words};
+
+use crate::fact::{Fact, Recorded};
+
+/// A tracer that declares fewer system calls than this was asked for only some.
+const ALL_CALLS: usize = 100;
+
+pub struct Adapter<'a> {
+    system: &'a System,
+    /// By class.
+    rules: Vec<Rule>,
+    /// By trace.
+    pub recorded: Vec<Recorded>,
+    pub labels: Vec<String>,
+    label_indexes: HashMap<String, u32>,
+}
+
+/// The system call rules, which most events take, hold no more than they need.
+enum Rule {
+    Ignore,
+    CallEntry(u32),
+    CallExit,
+    Other(Box<Reading>),
+}
+
+enum Reading {
+    NumberedCall { id: Field, words: Option<Words> },
+    WaitExit { ret: Field },
+    Thread(threads::Reading),
+    Resource(resources::Reading),
+}
+
+fn number(event: &Event<'_>, field: &Field) -> Option<i64> {
+    event.integer(field).map(|value| value as i64)
+}
+
+fn maybe(event: &Event<'_>, field: &Option<Field>) -> Option<i64> {
+    number(event, field.as_ref()?)
+}
+
+/// Without the `system:` of perf and ftrace, and without what LTTng has put in front since 2.7.
+fn bare(name: &str) -> &str {
+    let name = name.rsplit(':').next().unwrap_or(name);
+    let prefixes = [
+        ("irq_softirq_", 4),
+        ("x86_exceptions_", 15),
+        ("power_cpu_", 6),
+        ("compat_", 7),
+    ];
+    prefixes
+        .iter()
+        .find(|(prefix, _)| name.starts_with(prefix))
+        .map_or(name, |(_, length)| &name[*length..])
+}
+
+/// `Ok` with the call's name for an entry, `Err` with it for an exit.
+fn system_call(name: &str) -> Option<Result<&str, &str>> {
+    let strip = |prefixes: &[&str]| prefixes.iter().find_map(|prefix| name.strip_prefix(prefix));
+    match name {
+        "sys_enter" => Some(Ok("unknown")),
+        "exit_syscall" => Some(Err("")),
+        // This is also how old LTTng named the entry of two calls.
+        "sys_exit_group" | "sys_exit" => Some(Ok(&name[4..])),
+        _ => strip(&["syscall_exit_", "sys_exit_"])
+            .map(Err)
+            .or_else(|| strip(&["syscall_entry_", "sys_enter_", "sys_"]).map(Ok)),
+    }
+}
+
+impl<'a> Adapter<'a> {
+    pub fn new(system: &'a System) -> Self {
+        let (classes, traces) = (system.classes(), system.recording.traces.len());
+        let recorded = vec![Recorded::default(); traces];
+        let mut adapter = Self {
+            system,
+            rules: Vec::new(),
+            recorded,
+            labels: Vec::new(),
+            label_indexes: HashMap::new(),
+        };
+        let declared: HashSet<_> = classes
+            .iter()
+            .map(|class| (class.trace, bare(&class.name)))
+            .collect();
+        let mut calls = vec![(0, false); traces];
+        for class in classes {
+            let rule = adapter.rule(class, &|name| declared.contains(&(class.trace, name)));
+            let (entries, has_exits) = &mut calls[class.trace];
+            *entries += if bare(&class.name) == "sys_enter" {
+                ALL_CALLS
+            } else {
+                matches!(rule, Rule::CallEntry(_)).into()
+            };
+            *has_exits |= matches!(rule, Rule::CallExit);
+            adapter.rules.push(rule);
+        }
+        for (recorded, (entries, has_exits)) in adapter.recorded.iter_mut().zip(&calls) {
+            recorded.all_calls = *entries >= ALL_CALLS && *has_exits;
+        }
+        // An entry with no exit to end it would make up a duration.
+        for (rule, class) in adapter.rules.iter_mut().zip(classes) {
+            if matches!(rule, Rule::CallEntry(_)) && !calls[class.trace].1 {
+                *rule = Rule::Ignore;
+            }
+        }
+        adapter
+    }
+
+    #[inline]
+    pub fn ignores(&self, class: usize) -> bool {
+        matches!(self.rules[class], Rule::Ignore)
+    }
+
+    fn label(&mut self, text: &str) -> u32 {
+        *self.label_indexes.entry(text.into()).or_insert_with(|| {
+            self.labels.push(text.into());
+            self.labels.len() as u32 - 1
+        })
+    }
+
+    fn rule(&mut self, class: &EventClass, is_declared: &dyn Fn(&str) -> bool) -> Rule {
+        let (platform, name) = (self.system.platform_of(class), bare(&class.name));
+        let field = |name| class.field_in(Scope::Payload, name);
+        let reading = match system_call(name) {
+            // Another tracer's switch is plain enough; its other events may mean anything.
+            _ if !platform.describes(&class.name) && name != "sched_switch" => None,
+            Some(Ok("exit")) if field("ret").is_some() => return Rule::CallExit,
+            Some(Ok("unknown")) => field("id").map(|id| Reading::NumberedCall {
+                words: words(platform, class, "id"),
+                id,
+            }),
+            Some(Ok(call)) => return Rule::CallEntry(self.label(call)),
+            Some(Err("wait4" | "waitpid")) => field("ret").map(|ret| Reading::WaitExit { ret }),
+            Some(Err(_)) => return Rule::CallExit,
+            None => {
+                let recorded = &mut self.recorded[class.trace];
+                let thread = threads::reading(class, name, recorded).map(Reading::Thread);
+                thread.or_else(|| {
+                    resources::reading(platform, class, is_declared, recorded)
+                        .map(Reading::Resource)
+                })
+            }
+        };
+        reading.map_or(Rule::Ignore, |reading| Rule::Other(Box::new(reading)))
+    }
+
+    /// Calls `tell` with what the event says. `event` is called only if its fields are needed.
+    #[inline]
+    pub fn read<'e>(
+        &mut self,
+        class: usize,
+        event: impl FnOnce() -> Event<'e>,
+        tell: impl FnOnce(Fact<'_>),
+    ) {
+        match &self.rules[class] {
+            Rule::Ignore => {}
+            Rule::CallEntry(label) => tell(Fact::CallEntry(*label)),
+            Rule::CallExit => tell(Fact::CallExit { waited: None }),
+            Rule::Other(reading) => {
+                let event = event();
+                let fact = match &**reading {
+                    Reading::NumberedCall { id, words } => {
+                        let name = call_name(&event, id, words);
+                        Some(Fact::CallEntry(self.label(&name)))
+                    }
+                    Reading::WaitExit { ret } => Some(Fact::CallExit {
+                        waited: number(&event, ret),
+                    }),
+                    Reading::Thread(reading) => {
+                        reading.fact(&event, self.system.platform_of(event.class))
+                    }
+                    Reading::Resource(reading) => reading.fact(&event),
+                };
+                if let Some(fact) = fact {
+                    tell(fact);
+                }
+            }
+        }
+    }
+}
+
+fn words(platform: &Platform, class: &EventClass, name: &str) -> Option<Words> {
+    let field = class.field_in(Scope::Payload, name)?;
+    Words::of(
+        platform,
+        class,
+        Scope::Payload,
+        name,
+        field.types(class).first()?,
+    )
+}
+
+fn call_name(event: &Event<'_>, id: &Field, words: &Option<Words>) -> String {
+    let mut name = String::new();
+    let is_named = words
+        .as_ref()
+        .zip(event.get(id))
+        .is_some_and(|(words, id)| words.describe(id, None, &mut name));
+    match number(event, id) {
+        _ if is_named && !name.contains(' ') => name,
+        // The bound keeps a damaged trace from making labels without end.
+        Some(id @ 0..8192) => format!("system call {id}"),
+        _ => "unknown system call".into(),
+    }
+}

@@ -1,0 +1,377 @@
+//! One pass over a recording, through the adapter and the trackers, to a sink.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashMap};
+use std::ops::ControlFlow;
+
+use sillage_model::{Batch, Gap, GapKind, NO_TIME, Row, Thread, pipeline};
+use sillage_system::System;
+
+use crate::adapter::Adapter;
+use crate::fact::Who;
+use crate::tracker::{Doubt, Machine, Tracks};
+use crate::{Loss, Sink, Timeline, needs};
+
+/// `progress` is told how many more bytes have been read.
+pub fn build(
+    system: &System,
+    jobs: usize,
+    sink: &mut impl Sink,
+    mut progress: impl FnMut(u64) + Send,
+) -> Timeline {
+    build_with(system, jobs, sink, |batch| progress(batch.input_bytes))
+}
+
+/// Like [`build`], for a caller that wants to see each batch, in order.
+pub fn build_with(
+    system: &System,
+    jobs: usize,
+    sink: &mut impl Sink,
+    mut see: impl FnMut(&Batch) + Send,
+) -> Timeline {
+    let first_time = system.recording.first_time();
+    let mut pass = Pass::new(system, Tracks::new(sink, first_time.unwrap_or(0)));
+    pipeline::run(
+        jobs,
+        &mut system.recording.merge(|_| None, None),
+        || (),
+        |(), _| {},
+        |(), batch| {
+            pass.add(batch);
+            see(batch);
+            ControlFlow::Continue(())
+        },
+    );
+    pass.finish(first_time.is_some())
+}
+
+struct Pass<'a, S> {
+    system: &'a System,
+    adapter: Adapter<'a>,
+    tracks: Tracks<'a, S>,
+    machines: Vec<Machine>,
+    hosts: Vec<String>,
+    /// By stream, if its events tell of states.
+    streams: Vec<Option<StreamRole>>,
+    /// What happens at times when no event does, the earliest on top.
+    timers: BinaryHeap<Reverse<(i64, usize, Timer)>>,
+    first_threads: HashMap<usize, Thread>,
+    losses: Vec<Loss>,
+    /// For each segment of the batch: its machine and its CPU there.
+    places: Vec<Option<(usize, usize)>>,
+    /// The latest time so far. A stream's events can be a little out of order; states cannot.
+    now: i64,
+    events: u64,
+}
+
+#[derive(Clone, Copy)]
+struct StreamRole {
+    machine: usize,
+    has_switches: bool,
+}
+
+/// With a stream's index.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Timer {
+    Begins,
+    /// The end of a packet during which events were discarded. They come, as a rule, after its last.
+    DiscardEnds(Option<u32>),
+    Ends,
+}
+
+impl<'a, S: Sink> Pass<'a, S> {
+    fn new(system: &'a System, tracks: Tracks<'a, S>) -> Self {
+        let mut pass = Self {
+            system,
+            adapter: Adapter::new(system),
+            machines: Vec::new(),
+            hosts: Vec::new(),
+            streams: Vec::new(),
+            timers: BinaryHeap::new(),
+            first_threads: HashMap::new(),
+            losses: Vec::new(),
+            places: Vec::new(),
+            now: tracks.begin,
+            events: 0,
+            tracks,
+        };
+        let (recording, mut machines) = (&system.recording, HashMap::new());
+        let tells: Vec<_> = recording
+            .streams
+            .iter()
+            .map(|stream| {
+                stream.clock.is_some()
+                    && stream
+                        .classes
+                        .clone()
+                        .any(|class| !pass.adapter.ignores(class))
+            })
+            .collect();
+        let mut complete_since = vec![pass.now; recording.traces.len()];
+        for (stream, _) in recording
+            .streams
+            .iter()
+            .zip(&tells)
+            .filter(|(_, tells)| **tells)
+        {
+            let since = &mut complete_since[stream.trace];
+            *since = stream.span.map_or(*since, |(begin, _)| begin.max(*since));
+        }
+        for (index, stream) in recording.streams.iter().enumerate() {
+            let role = tells[index].then(|| {
+                let machine = *machines.entry(stream.trace).or_insert_with(|| {
+                    let (trace, recorded) = (
+                        &recording.traces[stream.trace],
+                        pass.adapter.recorded[stream.trace],
+                    );
+                    pass.hosts.push(
+                        trace
+                            .env("hostname")
+                            .map_or(trace.paths[0].display().to_string(), String::from),
+                    );
+                    pass.machines.push(Machine::new(
+                        pass.machines.len(),
+                        recorded,
+                        complete_since[stream.trace],
+                    ));
+                    pass.machines.len() - 1
+                });
+                StreamRole {
+                    machine,
+                    has_switches: system.may_have_switches(index),
+                }
+            });
+            pass.streams.push(role);
+            role.into_iter().for_each(|role| pass.prepare(index, role));
+        }
+        pass
+    }
+
+    fn prepare(&mut self, index: usize, role: StreamRole) {
+        let stream = &self.system.recording.streams[index];
+        self.machines[role.machine].cpu(stream.cpu.unwrap_or(0), &mut self.tracks);
+        let (begin, end) = stream.span.unwrap_or((self.now, i64::MAX));
+        if begin > self.now {
+            self.add_loss(
+                index,
+                stream.cpu,
+                (self.now, begin),
+                "not yet being recorded, or overwritten".into(),
+                false,
+            );
+            if role.has_switches {
+                self.machines[role.machine].doubt(Doubt {
+                    begin: self.now,
+                    end: begin,
+                    is_total: true,
+                });
+            }
+        }
+        let first = role
+            .has_switches
+            .then(|| self.system.first_thread(index))
+            .flatten();
+        self.first_threads
+            .extend(first.map(|(_, thread)| (index, thread)));
+        self.timers
+            .push(Reverse((begin.max(self.now), index, Timer::Begins)));
+        self.timers
+            .push(Reverse((end.saturating_add(1), index, Timer::Ends)));
+    }
+
+    fn add_loss(
+        &mut self,
+        stream: usize,
+        cpu: Option<u32>,
+        (begin, end): (i64, i64),
+        cause: String,
+        is_damage: bool,
+    ) {
+        let machine = self.streams[stream].map_or(0, |role| role.machine);
+        self.losses.push(Loss {
+            machine,
+            cpu,
+            begin,
+            end,
+            cause,
+            is_damage,
+        });
+    }
+
+    fn add(&mut self, batch: &Batch) {
+        self.events += batch.rows.len() as u64;
+        self.places.clear();
+        for segment in &batch.segments {
+            let place = |role: StreamRole| {
+                (
+                    role.machine,
+                    self.machines[role.machine].cpu(segment.cpu.unwrap_or(0), &mut self.tracks),
+                )
+            };
+            self.places.push(self.streams[segment.stream].map(place));
+        }
+        let mut start = 0;
+        for (before, gap) in &batch.gaps {
+            self.follow(batch, &batch.rows[start..*before]);
+            self.gap(gap);
+            start = *before;
+        }
+        self.follow(batch, &batch.rows[start..]);
+    }
+
+    fn follow(&mut self, batch: &Batch, rows: &[Row]) {
+        let (classes, mut next_timer) = (self.system.classes(), self.next_timer());
+        for row in rows {
+            if row.time >= next_timer {
+                self.run_timers(row.time);
+                next_timer = self.next_timer();
+            }
+            self.now = self.now.max(row.time);
+            if self.adapter.ignores(row.class as usize) || row.time == NO_TIME {
+                continue;
+            }
+            let Some((machine, cpu)) = self.places[row.segment as usize] else {
+                continue;
+            };
+            let (machine, tracks, time) = (&mut self.machines[machine], &mut self.tracks, self.now);
+            self.adapter.read(
+                row.class as usize,
+                || batch.event(row, classes),
+                |fact| machine.follow(cpu, time, fact, tracks),
+            );
+        }
+    }
+
+    fn next_timer(&self) -> i64 {
+        self.timers.peek().map_or(i64::MAX, |timer| timer.0.0)
+    }
+
+    #[cold]
+    fn run_timers(&mut self, until: i64) {
+        while self.next_timer() <= until
+            && let Some(Reverse((time, stream, timer))) = self.timers.pop()
+            && let Some(role) = self.streams[stream]
+        {
+            let own_cpu = self.system.recording.streams[stream].cpu;
+            let number = if let Timer::DiscardEnds(cpu) = timer {
+                cpu
+            } else {
+                own_cpu
+            };
+            let (machine, tracks) = (&mut self.machines[role.machine], &mut self.tracks);
+            let cpu = machine.cpu(number.unwrap_or(0), tracks);
+            match timer {
+                Timer::Begins => {
+                    if let Some(Thread {
+                        tid: Some(tid),
+                        name,
+                    }) = self.first_threads.remove(&stream)
+                    {
+                        machine.begin_with(
+                            cpu,
+                            Who {
+                                tid,
+                                name: name.as_bytes(),
+                            },
+                            time,
+                            tracks,
+                        );
+                    }
+                }
+                Timer::DiscardEnds(_) => {
+                    machine.lose(cpu, machine.last_heard(cpu), role.has_switches, tracks)
+                }
+                Timer::Ends => {
+                    let time = time.max(self.now);
+                    self.lose(
+                        stream,
+                        own_cpu,
+                        Doubt {
+                            begin: time,
+                            end: i64::MAX,
+                            is_total: true,
+                        },
+                    );
+                    self.add_loss(
+                        stream,
+                        own_cpu,
+                        (time, i64::MAX),
+                        "no longer being recorded".into(),
+                        false,
+                    );
+                }
+            }
+        }
+    }
+
+    fn lose(&mut self, stream: usize, cpu: Option<u32>, doubt: Doubt) {
+        let Some(role) = self.streams[stream] else {
+            return;
+        };
+        let machine = &mut self.machines[role.machine];
+        let cpu = machine.cpu(cpu.unwrap_or(0), &mut self.tracks);
+        machine.lose(cpu, doubt.begin, role.has_switches, &mut self.tracks);
+        if role.has_switches {
+            machine.doubt(doubt);
+        }
+    }
+
+    /// The merge puts a gap where it begins, so the time so far is as good as its own, and is never
+    /// past the last event.
+    fn gap(&mut self, gap: &Gap) {
+        if !gap.hides_events() {
+            return;
+        }
+        let is_total = !matches!(gap.kind, GapKind::DiscardedEvents(_));
+        let end = gap
+            .end
+            .unwrap_or(if is_total { i64::MAX } else { self.now })
+            .max(self.now);
+        self.run_timers(self.now);
+        self.lose(
+            gap.stream,
+            gap.cpu,
+            Doubt {
+                begin: self.now,
+                end,
+                is_total,
+            },
+        );
+        self.add_loss(
+            gap.stream,
+            gap.cpu,
+            (gap.begin.unwrap_or(self.now).max(self.tracks.begin), end),
+            gap.kind.to_string(),
+            gap.is_damage(),
+        );
+        if !is_total && self.streams[gap.stream].is_some() {
+            self.timers
+                .push(Reverse((end, gap.stream, Timer::DiscardEnds(gap.cpu))));
+        }
+    }
+
+    fn finish(mut self, has_clock: bool) -> Timeline {
+        let (begin, end) = (self.tracks.begin, self.now);
+        // Events were discarded after the last one that is there, too.
+        self.timers
+            .retain(|timer| matches!(timer.0.2, Timer::DiscardEnds(_)));
+        self.run_timers(i64::MAX);
+        self.machines
+            .iter_mut()
+            .for_each(|machine| machine.finish(end, &mut self.tracks));
+        self.losses
+            .iter_mut()
+            .for_each(|loss| (loss.begin, loss.end) = (loss.begin.min(end), loss.end.min(end)));
+        self.losses.sort_by_key(|loss| loss.begin);
+        Timeline {
+            begin,
+            end,
+            events: self.events,
+            machines: self.hosts,
+            tracks: self.tracks.finish(end),
+            missing: needs::missing(&self.adapter.recorded, has_clock || self.events == 0),
+            labels: self.adapter.labels,
+            losses: self.losses,
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! How long each thread and CPU spent in each state.
+
+use std::ops::Range;
+
+use crate::{Change, Sink, State, TrackId};
+
+/// A sink that sums what falls in a window of time.
+pub struct Totals {
+    window: Range<i64>,
+    tracks: Vec<Sums>,
+}
+
+#[derive(Clone)]
+struct Sums {
+    open: Option<(State, i64)>,
+    /// By state, for those of threads and CPUs, which come first.
+    times: [u64; STATES],
+    /// The first and the last moment in the window at which it was there, and no zombie.
+    life: Option<(i64, i64)>,
+    switches: u64,
+    migrations: u64,
+}
+
+const STATES: usize = State::CpuUnknown as usize + 1;
+const NOTHING: Sums = Sums {
+    open: None,
+    times: [0; STATES],
+    life: None,
+    switches: 0,
+    migrations: 0,
+};
+
+/// The first five times add up to the thread's life, `begin` to `end`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ThreadTotals {
+    /// With the interrupts that came meanwhile.
+    pub running: u64,
+    pub runnable: u64,
+    /// Also stopped, idle, and waiting in a way that the trace does not tell.
+    pub sleeping: u64,
+    pub blocked: u64,
+    pub unknown: u64,
+    pub begin: i64,
+    pub end: i64,
+    /// Parts of `running`.
+    pub user: u64,
+    pub kernel: u64,
+    pub interrupted: u64,
+    /// Part of `sleeping`.
+    pub stopped: u64,
+    /// After its life.
+    pub zombie: u64,
+    pub switch_ins: u64,
+    pub migrations: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CpuTotals {
+    pub busy: u64,
+    pub irq: u64,
+    pub softirq: u64,
+    pub trap: u64,
+    pub idle: u64,
+    pub unknown: u64,
+    pub switches: u64,
+}
+
+impl Totals {
+    pub fn new(window: Range<i64>) -> Self {
+        Self {
+            window,
+            tracks: Vec::new(),
+        }
+    }
+
+    #[inline]
+    fn sums(&mut self, track: TrackId) -> &mut Sums {
+        if track as usize >= self.tracks.len() {
+            self.tracks.resize(track as usize + 1, NOTHING);
+        }
+        &mut self.tracks[track as usize]
+    }
+
+    /// `None` if the thread was not there during the window.
+    pub fn thread(&self, track: TrackId) -> Option<ThreadTotals> {
+        use State::*;
+        let sums = self.tracks.get(track as usize)?;
+        let sum = |states: &[State]| {
+            states
+                .iter()
+                .map(|&state| sums.times[state as usize])
+                .sum::<u64>()
+        };
+        let (begin, end) = sums.life?;
+        let (kernel, interrupted) = (sum(&[Syscall, Kernel, Trap, Exiting]), sum(&[Irq, Softirq]));
+        Some(ThreadTotals {
+            running: sum(&[User, ModeUnknown]) + kernel + interrupted,
+            runnable: sum(&[Preempted, Woken, Forked, Runnable]),
+            sleeping: sum(&[Sleeping, Waiting, IdleWorker, Stopped]),
+            blocked: sum(&[Uninterruptible]),
+            unknown: sum(&[Unknown, Unnamed]),
+            begin,
+            end,
+            user: sum(&[User]),
+            kernel,
+            interrupted,
+            stopped: sum(&[Stopped]),
+            zombie: sum(&[Zombie]),
+            switch_ins: sums.switches,
+            migrations: sums.migrations,
+        })
+    }
+
+    pub fn cpu(&self, track: TrackId) -> CpuTotals {
+        let sums = self.tracks.get(track as usize).unwrap_or(&NOTHING);
+        let time = |state: State| sums.times[state as usize];
+        CpuTotals {
+            busy: time(State::CpuBusy),
+            irq: time(State::CpuIrq),
+            softirq: time(State::CpuSoftirq),
+            trap: time(State::CpuTrap),
+            idle: time(State::CpuIdle),
+            unknown: time(State::CpuUnknown),
+            switches: sums.switches,
+        }
+    }
+}
+
+impl Sink for Totals {
+    #[inline]
+    fn change(&mut self, track: TrackId, change: Change) {
+        let window = self.window.clone();
+        let sums = self.sums(track);
+        let next = change
+            .state
+            .filter(|&state| (state as usize) < STATES)
+            .map(|state| (state, change.time));
+        let Some((state, since)) = std::mem::replace(&mut sums.open, next) else {
+            return;
+        };
+        let (begin, end) = (since.max(window.start), change.time.min(window.end));
+        if begin < end || window.contains(&since) {
+            sums.times[state as usize] += end.abs_diff(begin);
+            // A zombie is past its life. If it seems to come back, it was never known to be one.
+            let (_, last) = sums.life.get_or_insert((begin, begin));
+            if state != State::Zombie {
+                if *last != begin {
+                    sums.times[State::Unknown as usize] +=
+                        std::mem::take(&mut sums.times[State::Zombie as usize]);
+                }
+                *last = end;
+            }
+        }
+    }
+
+    fn switch_in(&mut self, cpu: TrackId, thread: Option<TrackId>, time: i64) {
+        if self.window.contains(&time) {
+            [cpu]
+                .into_iter()
+                .chain(thread)
+                .for_each(|track| self.sums(track).switches += 1);
+        }
+    }
+
+    fn migration(&mut self, thread: TrackId, time: i64) {
+        let is_inside = self.window.contains(&time);
+        self.sums(thread).migrations += u64::from(is_inside);
+    }
+}

@@ -1,0 +1,130 @@
+//! The requests that each block device has in flight.
+
+use std::collections::{HashMap, VecDeque};
+
+use super::resources::Resources;
+use super::{Moment, Tracks};
+use crate::fact::{Family, Request, Resource};
+use crate::{Change, Sink, State};
+
+/// More requests in flight than this on one device means that their completions are not seen.
+const MAX_DEPTH: u32 = 1 << 16;
+
+/// Where requests with no sectors are kept: a flush is issued at one sector and completes at another.
+const FLUSH: u64 = u64::MAX;
+
+#[derive(Default)]
+pub struct Disks(HashMap<usize, Disk>);
+
+#[derive(Default)]
+struct Disk {
+    /// No id is recorded, so requests go by their first sector, the oldest first: their length,
+    /// and whether they read.
+    in_flight: HashMap<u64, VecDeque<(u64, bool)>>,
+    /// Of writes, and of reads.
+    counts: [u32; 2],
+}
+
+impl Disk {
+    fn add(&mut self, sector: u64, sectors: u64, is_read: bool) {
+        self.in_flight
+            .entry(if sectors == 0 { FLUSH } else { sector })
+            .or_default()
+            .push_back((sectors, is_read));
+        self.counts[usize::from(is_read)] += 1;
+    }
+
+    fn remove(&mut self, request: Request) -> Option<()> {
+        let key = match (request.sectors, request.sector) {
+            (0, 0 | FLUSH) => FLUSH,
+            // A write that was flushed completes a second time, with no sectors.
+            (0, _) => return None,
+            (_, sector) => sector,
+        };
+        let waiting = self.in_flight.get_mut(&key)?;
+        let (sectors, is_read) = waiting.pop_front()?;
+        if waiting.is_empty() {
+            self.in_flight.remove(&key);
+        }
+        self.counts[usize::from(is_read)] -= 1;
+        if sectors > request.sectors {
+            self.add(
+                request.sector.wrapping_add(request.sectors),
+                sectors - request.sectors,
+                is_read,
+            );
+        }
+        Some(())
+    }
+
+    fn state(&self) -> (State, u32) {
+        match self.counts {
+            [0, 0] => (State::DiskIdle, Change::NO_VALUE),
+            [0, reads] => (State::DiskReading, reads),
+            [writes, 0] => (State::DiskWriting, writes),
+            [writes, reads] => (State::DiskBoth, writes + reads),
+        }
+    }
+}
+
+/// Device 0 is a command to a controller, with no disk.
+fn row_of(
+    resources: &mut Resources,
+    request: Request,
+    tracks: &mut Tracks<impl Sink>,
+) -> Option<usize> {
+    (request.device != 0).then(|| {
+        resources.index(
+            Resource {
+                family: Family::Disk,
+                number: request.device,
+                name: b"",
+            },
+            tracks,
+        )
+    })?
+}
+
+impl Disks {
+    pub fn issue(
+        &mut self,
+        resources: &mut Resources,
+        request: Request,
+        is_read: bool,
+        now: Moment,
+        tracks: &mut Tracks<impl Sink>,
+    ) {
+        let Some(row) = row_of(resources, request, tracks) else {
+            return;
+        };
+        resources.was_quiet(row, now.time, tracks);
+        let disk = self.0.entry(row).or_default();
+        disk.add(request.sector, request.sectors, is_read);
+        let (mut state, mut depth) = disk.state();
+        if depth > MAX_DEPTH {
+            (*disk, state, depth) = (Disk::default(), State::DiskUnknown, Change::NO_VALUE);
+        }
+        resources.set(row, state, depth, now, tracks);
+    }
+
+    pub fn take_back(
+        &mut self,
+        resources: &mut Resources,
+        request: Request,
+        now: Moment,
+        tracks: &mut Tracks<impl Sink>,
+    ) {
+        let Some(row) = row_of(resources, request, tracks) else {
+            return;
+        };
+        let disk = self.0.entry(row).or_default();
+        disk.remove(request);
+        let (state, depth) = disk.state();
+        resources.set(row, state, depth, now, tracks);
+    }
+
+    /// A completion may have been lost, and would leave its device busy for ever.
+    pub fn forget(&mut self) {
+        self.0 = HashMap::new();
+    }
+}

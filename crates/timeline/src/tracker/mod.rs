@@ -1,0 +1,203 @@
+//! Follows one machine's facts. Threads, interrupts and disks each have a tracker of their own, and
+//! the CPUs tie them together.
+
+mod cpus;
+mod disks;
+mod doubts;
+mod resources;
+mod threads;
+mod tracks;
+
+pub use doubts::Doubt;
+pub use tracks::Tracks;
+
+use crate::fact::{Fact, Recorded};
+use crate::{Change, Sink};
+use cpus::Cpus;
+use disks::Disks;
+use resources::Resources;
+use threads::Threads;
+
+/// When a fact was told, and by which CPU.
+#[derive(Clone, Copy, Debug)]
+pub struct Moment {
+    pub time: i64,
+    pub cpu: u16,
+}
+
+impl Moment {
+    /// A time at which no event happened.
+    pub fn at(time: i64) -> Self {
+        Self {
+            time,
+            cpu: Change::NO_CPU,
+        }
+    }
+}
+
+pub struct Machine {
+    recorded: Recorded,
+    cpus: Cpus,
+    threads: Threads,
+    resources: Resources,
+    disks: Disks,
+}
+
+impl Machine {
+    /// From `complete_since` on, all the machine's CPUs were being recorded.
+    pub fn new(index: usize, recorded: Recorded, complete_since: i64) -> Self {
+        Self {
+            recorded,
+            cpus: Cpus::new(index),
+            threads: Threads::new(index, recorded, complete_since),
+            resources: Resources::new(index, complete_since),
+            disks: Disks::default(),
+        }
+    }
+
+    /// The index by which the other methods know a CPU.
+    pub fn cpu(&mut self, number: u32, tracks: &mut Tracks<impl Sink>) -> usize {
+        self.cpus.index(number, tracks)
+    }
+
+    #[inline]
+    pub fn follow(
+        &mut self,
+        cpu: usize,
+        time: i64,
+        fact: Fact<'_>,
+        tracks: &mut Tracks<impl Sink>,
+    ) {
+        let now = self.cpus.note_event(cpu, time);
+        match fact {
+            Fact::CallEntry(label) => self.set_call(cpu, Some(label), now, tracks),
+            Fact::CallExit { waited: None } => self.set_call(cpu, None, now, tracks),
+            _ => self.follow_rare(cpu, now, fact, tracks),
+        }
+    }
+
+    #[inline(never)]
+    fn follow_rare(
+        &mut self,
+        cpu: usize,
+        now: Moment,
+        fact: Fact<'_>,
+        tracks: &mut Tracks<impl Sink>,
+    ) {
+        match fact {
+            Fact::Enter(resource) => self.enter(cpu, resource, now, tracks),
+            Fact::Leave(resource) => self.leave(cpu, resource, now, tracks),
+            Fact::Raise(resource) => self.raise(cpu, resource, now, tracks),
+            Fact::Mark(resource) => {
+                self.enter(cpu, resource, now, tracks);
+                self.leave(cpu, resource, now, tracks);
+            }
+            Fact::Issue { request, is_read } => {
+                self.disks
+                    .issue(&mut self.resources, request, is_read, now, tracks)
+            }
+            Fact::Return(request) => {
+                self.disks
+                    .take_back(&mut self.resources, request, now, tracks)
+            }
+            Fact::Frequency { cpu, kilohertz } => {
+                self.resources.set_frequency(cpu, kilohertz, now, tracks)
+            }
+            Fact::Named(resource) => self.resources.name(resource, self.recorded, tracks),
+            // Without switches, whatever else is said of a thread would seem to hold for ever.
+            _ if !self.recorded.switches => {}
+            Fact::Switch {
+                prev,
+                prev_pid,
+                state,
+                next,
+            } => self.switch(cpu, (prev, prev_pid), state, next, now, tracks),
+            Fact::Waking(who) => {
+                self.threads
+                    .waking(who, self.cpus.waker(cpu, &self.threads, true), now, tracks)
+            }
+            Fact::Wakeup(who) => {
+                self.threads
+                    .wakeup(who, self.cpus.waker(cpu, &self.threads, false), now, tracks)
+            }
+            Fact::Migration(who) => self.threads.migrate(who, now, tracks),
+            Fact::Fork {
+                parent,
+                parent_pid,
+                child,
+                child_pid,
+            } => {
+                if let Some(stale) = self.threads.cpu_of(child.tid) {
+                    self.forget_thread(stale, now, tracks);
+                }
+                self.threads
+                    .fork((parent, parent_pid), (child, child_pid), now, tracks);
+            }
+            Fact::Exec { who, old_tid } => {
+                if let Some(stale) = self.threads.cpu_of(who.tid).filter(|&other| other != cpu) {
+                    self.forget_thread(stale, now, tracks);
+                }
+                self.threads.exec(who, old_tid, now, tracks);
+                self.show(cpu, now, tracks);
+            }
+            Fact::Rename(who) => _ = self.threads.meet(who, tracks),
+            Fact::Exit(who) => {
+                self.threads.exit(who, tracks);
+                self.show(cpu, now, tracks);
+            }
+            Fact::Free(tid) => self.threads.release(tid, true, now, tracks),
+            Fact::CallExit { waited } => {
+                waited
+                    .into_iter()
+                    .for_each(|pid| self.threads.release(pid, false, now, tracks));
+                self.set_call(cpu, None, now, tracks);
+            }
+            Fact::CallEntry(_) => {}
+            Fact::Found {
+                who,
+                pid,
+                is_kernel,
+                state,
+            } => {
+                let could_be_running = self.cpus.any_unknown();
+                self.threads
+                    .found(who, pid, is_kernel, (state, could_be_running), now, tracks);
+                if let Some(cpu) = self.threads.cpu_of(who.tid) {
+                    self.show(cpu, now, tracks);
+                }
+            }
+        }
+    }
+
+    /// Events of `cpu` are missing from `time` on. With `of_switches`, its thread may have changed.
+    pub fn lose(
+        &mut self,
+        cpu: usize,
+        time: i64,
+        of_switches: bool,
+        tracks: &mut Tracks<impl Sink>,
+    ) {
+        let now = Moment::at(time);
+        self.forget_contexts(cpu);
+        if of_switches {
+            self.forget_thread(cpu, now, tracks);
+        }
+        self.show(cpu, now, tracks);
+        self.disks.forget();
+        self.resources.forget(now, tracks);
+    }
+
+    /// The time of the CPU's last event.
+    pub fn last_heard(&self, cpu: usize) -> i64 {
+        self.cpus.last_heard(cpu)
+    }
+
+    /// Threads that are not running may be woken and run, unseen, during `doubt`.
+    pub fn doubt(&mut self, doubt: Doubt) {
+        self.threads.doubts.add(doubt);
+    }
+
+    pub fn finish(&mut self, time: i64, tracks: &mut Tracks<impl Sink>) {
+        self.threads.finish(time, tracks);
+    }
+}
