@@ -91,7 +91,49 @@ impl PlatformArgs {
 
 impl Input {
     pub fn open(&self, paths: &[PathBuf]) -> Result<(System, Spools), Failure> {
+        self.open_with(paths, false)
+    }
+
+    /// The classes and the platforms, with no streams.
+    pub fn open_metadata(&self, paths: &[PathBuf]) -> Result<System, Failure> {
+        Ok(self.open_with(paths, true)?.0)
+    }
+
+    /// The flags that another command needs to read the same traces in the same way.
+    pub fn flags(&self) -> Vec<(&'static str, String)> {
+        let metadata = self
+            .metadata
+            .iter()
+            .map(|path| ("--metadata", path.display().to_string()));
+        let shifts = self
+            .shift
+            .iter()
+            .map(|(path, by)| ("--shift", format!("{}={by}ns", path.display())));
+        let PlatformArgs {
+            kernel,
+            tracer,
+            arch,
+            state_layout,
+        } = &self.platform;
+        let platform = [
+            ("--kernel", kernel),
+            ("--tracer", tracer),
+            ("--arch", arch),
+            ("--state-layout", state_layout),
+        ];
+        let platform = platform
+            .into_iter()
+            .filter_map(|(flag, value)| Some((flag, value.clone()?)));
+        metadata.chain(shifts).chain(platform).collect()
+    }
+
+    fn open_with(
+        &self,
+        paths: &[PathBuf],
+        metadata_only: bool,
+    ) -> Result<(System, Spools), Failure> {
         let mut options = Options {
+            metadata_only,
             metadata: self.metadata.clone(),
             force_ctf: self.input_format.is_some(),
             shifts: self.shift.clone(),
@@ -158,6 +200,7 @@ pub enum When {
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
 pub struct Output {
+    /// Text for people, or data for programs.
     #[arg(long, value_enum, default_value = "text", ignore_case = true)]
     pub format: Format,
     /// How JSON holds 64-bit integers, which jq and JavaScript round unless they are strings.
@@ -169,6 +212,7 @@ pub struct Output {
         ignore_case = true
     )]
     big_ints: BigIntegers,
+    /// When text has colour. `auto` means on a terminal, unless NO_COLOR is set.
     #[arg(
         long,
         value_enum,
@@ -212,6 +256,7 @@ pub struct TimeArgs {
     /// The time zone for times of day: `local`, a name such as Europe/Paris, or +01:00.
     #[arg(long, value_name = "ZONE", default_value = "UTC", value_parser = parse_zone, allow_hyphen_values = true)]
     tz: TimeZone,
+    /// How times are shown, and typed after --begin and --end.
     #[arg(long, value_enum, default_value = "wall", ignore_case = true)]
     clock: ClockChoice,
 }
@@ -227,10 +272,12 @@ impl TimeArgs {
     }
 }
 
-fn parse_zone(text: &str) -> Result<TimeZone, jiff::Error> {
+fn parse_zone(text: &str) -> Result<TimeZone, &'static str> {
     match text.to_ascii_lowercase().as_str() {
-        "utc" => Ok(TimeZone::UTC),
-        "local" => TimeZone::try_system(),
-        _ => jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(text),
+        "utc" | "z" => Ok(TimeZone::UTC),
+        "local" => TimeZone::try_system().map_err(|_| "this system does not say what its time zone is"),
+        _ => jiff::fmt::temporal::DateTimeParser::new()
+            .parse_time_zone(text)
+            .map_err(|_| "expected UTC, local, an offset such as +01:00, or a zone that this system knows, such as Europe/Paris"),
     }
 }

@@ -28,9 +28,16 @@ pub fn remove_unfinished() {
 
 #[cfg(unix)]
 pub fn on_signals() {
-    use signal_hook::consts::{SIGINT, SIGTERM};
+    use std::io::IsTerminal;
 
-    let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM]) else {
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+    // Under nohup, which leaves no terminal on these two, a hang-up must stay ignored.
+    let has_terminal = std::io::stdout().is_terminal() || std::io::stderr().is_terminal();
+    let wanted = [SIGINT, SIGTERM]
+        .into_iter()
+        .chain(has_terminal.then_some(SIGHUP));
+    let Ok(mut signals) = signal_hook::iterator::Signals::new(wanted) else {
         return;
     };
     _ = std::thread::Builder::new().spawn(move || {

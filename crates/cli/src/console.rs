@@ -93,10 +93,15 @@ fn start_pager() -> Option<Child> {
         .find_map(|name| std::env::var(name).ok());
     let chosen = chosen.unwrap_or_else(|| "less".into());
     let mut words = chosen.split_whitespace();
-    let mut command = Command::new(words.next()?);
+    let program = words.next()?;
+    let mut command = Command::new(program);
+    if std::path::Path::new(program).ends_with("less") {
+        // Pass colours through, whatever the user's own options are.
+        command.arg("-R");
+    }
     if std::env::var_os("LESS").is_none() {
-        // Quit if it all fits, pass colours through, and leave the text on the screen.
-        command.env("LESS", "FRX");
+        // Quit if it all fits, and leave the text on the screen.
+        command.env("LESS", "FX");
     }
     command.args(words).stdin(Stdio::piped()).spawn().ok()
 }

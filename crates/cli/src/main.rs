@@ -76,17 +76,22 @@ fn main() -> ExitCode {
     if words.get(1).is_some_and(|word| word == "babeltrace2") {
         return babeltrace2::main(&words[2..]);
     }
-    let outcome =
-        add_default_command(&mut words).and_then(|()| match Arguments::parse_from(words).command {
-            Command::Info(command) => command.run(),
-            Command::Print(command) => command.run(),
-            Command::Check(command) => command.run(),
-            Command::Explain(command) => command.run(),
-            Command::Babeltrace2 => Err(Failure::Usage(
-                "babeltrace2 must be the first argument".into(),
-            )),
-        });
+    let outcome = add_default_command(&mut words).and_then(|()| run(words));
     ExitCode::from(outcome.unwrap_or_else(Failure::report) as u8)
+}
+
+fn run(words: Vec<OsString>) -> Outcome {
+    match Arguments::try_parse_from(words).map(|arguments| arguments.command) {
+        Ok(Command::Info(command)) => command.run(),
+        Ok(Command::Print(command)) => command.run(),
+        Ok(Command::Check(command)) => command.run(),
+        Ok(Command::Explain(command)) => command.run(),
+        Ok(Command::Babeltrace2) => Err(Failure::Usage(
+            "babeltrace2 must be the first argument".into(),
+        )),
+        Err(mistake) if mistake.use_stderr() => mistake.exit(),
+        Err(help) => Ok(help.print().map(|()| Status::Done)?),
+    }
 }
 
 fn add_default_command(words: &mut Vec<OsString>) -> Result<(), Failure> {

@@ -125,6 +125,7 @@ pub fn show_briefly(notices: &[Notice]) -> Status {
     for notice in notices {
         match notice.severity {
             Severity::Note if matches!(notice.place, Place::Text(_)) => {}
+            Severity::Note => say(Severity::Note, &notice.to_string()),
             Severity::Departure if !departures.insert(notice.code) => {}
             Severity::Departure => say(Severity::Departure, &notice.to_string()),
             _ => show(notice),

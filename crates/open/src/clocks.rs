@@ -8,7 +8,7 @@ use sillage_model::{Notice, Origin, Recording, Severity};
 pub fn shift(folders: &mut [Folder], shifts: &[(PathBuf, i128)]) -> Result<(), Box<Notice>> {
     for (path, nanoseconds) in shifts {
         let real = path.canonicalize().ok();
-        let is_meant = |folder: &&mut Folder| {
+        let is_named = |folder: &Folder| {
             let is_below = |real: &PathBuf| {
                 folder
                     .location
@@ -21,9 +21,24 @@ pub fn shift(folders: &mut [Folder], shifts: &[(PathBuf, i128)]) -> Result<(), B
                 || Path::new(&folder.relative).starts_with(path)
                 || real.as_ref().is_some_and(is_below)
         };
+        // Failing a whole path, one from the middle will do: `ust` for `run/ust/uid/0/64-bit`.
+        let is_part = |folder: &Folder| {
+            folder
+                .location
+                .shown
+                .ancestors()
+                .any(|above| above.ends_with(path))
+        };
+        let is_exact = folders.iter().any(is_named);
         let shifted = folders
             .iter_mut()
-            .filter(is_meant)
+            .filter(|folder| {
+                if is_exact {
+                    is_named(folder)
+                } else {
+                    is_part(folder)
+                }
+            })
             .map(|folder| folder.shift_ns += nanoseconds)
             .count();
         if shifted == 0 {

@@ -4,6 +4,7 @@ mod clocks;
 mod input;
 mod search;
 pub mod spool;
+pub mod tracefs;
 
 use std::path::PathBuf;
 
@@ -20,6 +21,8 @@ pub struct Options {
     pub force_ctf: bool,
     /// Nanoseconds to add to the times of the traces at or below a path; of all, for an empty one.
     pub shifts: Vec<(PathBuf, i128)>,
+    /// Leave the streams unopened, for whoever needs only the classes and the environment.
+    pub metadata_only: bool,
     pub limits: spool::Limits,
     pub ctf: sillage_ctf::Options,
 }
@@ -38,6 +41,9 @@ pub fn open(paths: &[PathBuf], options: &Options) -> Result<(Recording, Spools),
         mut notices,
         spools,
     } = Inputs::find(paths, options)?;
+    if options.metadata_only {
+        folders.iter_mut().for_each(|folder| folder.files.clear());
+    }
     clocks::shift(&mut folders, &options.shifts).map_err(|notice| vec![*notice])?;
     let mut recording = sillage_ctf::read(&folders, options.ctf);
     notices.append(&mut recording.notices);

@@ -121,22 +121,23 @@ impl<'a> Search<'a> {
             .iter()
             .map(|file| self.relative(file).display().to_string())
             .collect();
-        let message = match count - named.len() {
-            _ if *count == 0 => return None,
-            0 => format!(
-                "passed over what is no part of a trace: {}",
-                names.join(", ")
-            ),
-            more => format!(
-                "passed over what is no part of a trace: {} and {more} more",
-                names.join(", ")
-            ),
+        let message = match &names[..] {
+            [] => return None,
+            [only] => return Some(self.note(format!("passed over {only}, no part of a trace"))),
+            _ => format!("passed over {count} files that are no part of a trace"),
         };
-        Some(Notice::new(
-            Severity::Note,
-            "stray-file",
-            &self.root.shown,
-            message,
-        ))
+        let lead = if *count > NAMED {
+            "among them are"
+        } else {
+            "they are"
+        };
+        Some(
+            self.note(message)
+                .with_help(format!("{lead} {}", names.join(", "))),
+        )
+    }
+
+    fn note(&self, message: String) -> Notice {
+        Notice::new(Severity::Note, "stray-file", &self.root.shown, message)
     }
 }

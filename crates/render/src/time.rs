@@ -138,7 +138,14 @@ impl Times {
                     .strftime("%Y-%m-%d %H:%M:%S%.9f %Z")
                     .to_string();
             }
-            TimeStyle::Raw => put_signed(self.nanoseconds(None, time), &mut out),
+            TimeStyle::Raw => match self
+                .first_clock
+                .as_ref()
+                .and_then(|clock| cycles_at(clock, time))
+            {
+                Some(cycles) => put_unsigned(cycles, &mut out),
+                None => put_signed(self.nanoseconds(None, time), &mut out),
+            },
             _ => self.put(&Row::new(time, 0, 0, 0), &mut Second::default(), &mut out),
         }
         String::from_utf8_lossy(out.as_slice()).into_owned()
@@ -177,13 +184,11 @@ impl Times {
             }
         } else if let Some(time) = parse_duration(text).or_else(|| seconds(text)) {
             Some(time)
-        } else if let Ok(timestamp) = text.replace(" UTC", "Z").parse::<Timestamp>() {
+        } else if let Ok(timestamp) = text.parse::<Timestamp>() {
             Some(timestamp.as_nanosecond())
-        } else if let Ok(time) = text
-            .trim_end_matches(char::is_alphabetic)
-            .trim_end()
-            .parse::<DateTime>()
-        {
+        } else if let Some((time, zone_name)) = split_zone(text) {
+            Some(in_named_zone(time, zone_name, zone)?.as_nanosecond())
+        } else if let Ok(time) = text.parse::<DateTime>() {
             in_zone(time)
         } else if let Ok(time) = text.parse::<Time>().or_else(|_| format!("0{text}").parse()) {
             let start = zone
@@ -203,6 +208,53 @@ impl Times {
             time.ok_or("expected nanoseconds, a time as it is printed, or a delay such as +1.5s")?;
         i64::try_from(time).map_err(|_| "this is beyond what 64-bit nanoseconds hold".into())
     }
+}
+
+/// The clock's first value that is not before `time`, if the clock was counting by then.
+fn cycles_at(clock: &Clock, time: i64) -> Option<u64> {
+    let (mut low, mut high) = (0, u64::MAX);
+    while low < high {
+        let middle = low.midpoint(high);
+        if clock.time(middle).is_none_or(|reached| reached >= time) {
+            high = middle;
+        } else {
+            low = middle + 1;
+        }
+    }
+    (clock.time(0)? <= time).then_some(low)
+}
+
+/// A date and time, and the zone that follows them after a space.
+fn split_zone(text: &str) -> Option<(DateTime, &str)> {
+    let (time, zone) = text
+        .rsplit_once(' ')
+        .filter(|(time, _)| time.contains(':'))?;
+    Some((time.trim_end().parse().ok()?, zone))
+}
+
+/// `name` is UTC, an offset, or what `zone` is called at that time. Other names are ambiguous.
+fn in_named_zone(time: DateTime, name: &str, zone: &TimeZone) -> Result<Timestamp, String> {
+    let is_utc = ["UTC", "GMT", "Z"]
+        .iter()
+        .any(|utc| name.eq_ignore_ascii_case(utc));
+    let offset = if is_utc { "Z" } else { name };
+    // When summer time ends an hour comes twice, and the name tells which is meant.
+    let either = [
+        zone.to_ambiguous_timestamp(time).earlier(),
+        zone.to_ambiguous_timestamp(time).later(),
+    ];
+    let has_name = |&time: &Timestamp| {
+        zone.to_offset_info(time)
+            .abbreviation()
+            .eq_ignore_ascii_case(name)
+    };
+    let by_offset = Some(offset).filter(|offset| offset.starts_with(['Z', '+', '-']));
+    by_offset
+        .and_then(|offset| format!("{time}{offset}").parse().ok())
+        .or_else(|| either.into_iter().flatten().find(has_name))
+        .ok_or_else(|| {
+            format!("{name} is not the zone of --tz; write an offset such as -05:00 instead")
+        })
 }
 
 #[cfg(test)]
@@ -240,6 +292,35 @@ mod tests {
                 assert_eq!(times.parse(&text, || Some(START)), Ok(time), "{text}");
             }
         }
+    }
+
+    #[test]
+    fn a_zone_after_a_time_is_never_ignored() {
+        let paris = TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap();
+        let parse = |text| times(TimeStyle::Wall(paris.clone())).parse(text, || None);
+        assert_eq!(parse("2026-12-26 00:59:58.5 CET"), Ok(START));
+        assert_eq!(parse("2026-12-25 23:59:58.5 utc"), Ok(START));
+        assert_eq!(parse("2026-12-25 20:59:58.5 -03"), Ok(START));
+        assert!(
+            parse("2026-12-25 18:59:58.5 EST")
+                .unwrap_err()
+                .starts_with("EST is not")
+        );
+        let [summer, winter] =
+            ["2026-10-25 02:30 CEST", "2026-10-25 02:30 CET"].map(|text| parse(text).unwrap());
+        assert_eq!(winter - summer, 3600 * NANOS_PER_SECOND);
+    }
+
+    #[test]
+    fn raw_times_are_in_the_clocks_own_unit() {
+        let clock = Clock::new(Origin::Unknown, 32_768, 1_000, 5, Default::default()).unwrap();
+        let time = clock.time(123_456).unwrap();
+        let times = Times {
+            first_clock: Some(clock),
+            ..times(TimeStyle::Raw)
+        };
+        assert_eq!(times.text(time, true), "123456");
+        assert_eq!(times.parse("123456", || None), Ok(time));
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use sillage_catalog::Platform;
 use sillage_model::Scope;
 
 use crate::System;
@@ -29,7 +30,7 @@ impl Coverage {
             .filter(|&(index, _)| counts(index))
         {
             let (_, paths) = events
-                .entry(&class.name)
+                .entry(class.name.as_str())
                 .or_insert((system.platform_of(class), BTreeSet::new()));
             paths.extend(
                 class
@@ -38,15 +39,24 @@ impl Coverage {
                     .flat_map(|payload| payload.paths()),
             );
         }
-        let mut coverage = Self {
-            events: events.len(),
-            ..Self::default()
-        };
-        for (name, (platform, paths)) in events {
+        Self::of_names(
+            events
+                .into_iter()
+                .map(|(name, (platform, paths))| (name, platform, paths.into_iter().collect())),
+        )
+    }
+
+    /// Each event is its name, what recorded it, and the paths of its fields.
+    pub fn of_names<'a>(
+        events: impl IntoIterator<Item = (&'a str, &'a Platform, Vec<String>)>,
+    ) -> Self {
+        let mut coverage = Self::default();
+        for (name, platform, paths) in events {
+            coverage.events += 1;
             coverage.fields += paths.len();
             let Some(entry) = sillage_catalog::event(name).filter(|_| platform.describes(name))
             else {
-                coverage.missing.push(name.clone());
+                coverage.missing.push(name.into());
                 continue;
             };
             let missing: Vec<_> = paths

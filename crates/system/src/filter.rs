@@ -8,7 +8,7 @@ use wildmatch::WildMatch;
 
 use crate::System;
 use crate::condition::{Condition, Predicate};
-use crate::names::{Life, Names, is_named};
+use crate::names::{Life, NamePattern, Names};
 
 /// An event must pass each part that is given, and one item of each list.
 #[derive(Clone, Debug, Default)]
@@ -28,7 +28,7 @@ pub struct Filter {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ThreadChoice {
     Id(i64),
-    /// The threads that ended with this name. Failing any, it may be `name/id`, as `print` shows it.
+    /// The threads that ended with this name, in which `*` and `?` are wildcards. Failing any, it may be `name/id`, as `print` shows it.
     Name(String),
 }
 
@@ -76,6 +76,7 @@ pub struct Matcher {
 #[derive(Default)]
 struct Threads {
     ids: Vec<i64>,
+    /// Sorted.
     names: Vec<String>,
     lives: HashMap<i64, Vec<Life>>,
 }
@@ -121,7 +122,7 @@ impl Matcher {
     fn wanted_classes(&mut self, system: &System, patterns: &[String]) -> Vec<bool> {
         let classes = system.classes();
         let mut wanted = vec![patterns.is_empty(); classes.len()];
-        for pattern in patterns {
+        for pattern in patterns.iter().map(|pattern| pattern.trim()) {
             // Another spelling counts only if the trace does not have the one that was given.
             let as_given = WildMatch::new(pattern);
             let any_case = WildMatch::new_case_insensitive(pattern);
@@ -143,8 +144,16 @@ impl Matcher {
                     .zip(classes)
                     .for_each(|(wanted, c)| *wanted |= way(&c.name)),
                 None => {
-                    let suggestion =
-                        did_you_mean(pattern, classes.iter().map(|class| class.name.as_str()));
+                    // A system call's name is the end of two events' names.
+                    let (names, ending) = (
+                        classes.iter().map(|class| class.name.as_str()),
+                        format!("_{pattern}"),
+                    );
+                    let suggestion = if names.clone().any(|name| name.ends_with(&ending)) {
+                        format!("; did you mean '*{ending}'?")
+                    } else {
+                        did_you_mean(pattern, names)
+                    };
                     self.hints.push(format!(
                         "no event in this trace is named {pattern}{suggestion}"
                     ));
@@ -169,11 +178,18 @@ impl Matcher {
         lives
             .into_iter()
             .for_each(|life| threads.lives.entry(life.tid).or_default().push(life));
+        let named = |wanted: &str| {
+            let pattern = NamePattern::new(wanted);
+            all.iter().filter(move |known| pattern.matches(known))
+        };
         for name in wanted {
-            let is_known = |wanted| all.iter().any(|known| is_named(known.as_bytes(), wanted));
-            let as_printed = name.rsplit_once('/').filter(|(name, _)| is_known(name));
+            let known = threads.names.len();
+            threads.names.extend(named(name).cloned());
+            let as_printed = name
+                .rsplit_once('/')
+                .filter(|(name, _)| named(name).next().is_some());
             match as_printed.and_then(|(_, tid)| tid.parse().ok()) {
-                _ if is_known(name) => threads.names.push(name.into()),
+                _ if threads.names.len() > known => {}
                 Some(tid) => threads.ids.push(tid),
                 None => {
                     let suggestion = did_you_mean(name, all.iter().map(String::as_str));
@@ -183,12 +199,21 @@ impl Matcher {
                 }
             }
         }
+        threads.names.sort_unstable();
         threads
     }
 
     /// False if no event of this class can be wanted.
     pub fn may_match(&self, class: usize) -> bool {
         !matches!(self.tests.get(class), Some(Predicate::Always(false)))
+    }
+
+    /// Whether the names that were asked for leave nothing to read the trace for.
+    pub(crate) fn is_hopeless(&self) -> bool {
+        let is_empty = |threads: &Threads| threads.ids.is_empty() && threads.names.is_empty();
+        let has_no_class =
+            !self.tests.is_empty() && !(0..self.tests.len()).any(|class| self.may_match(class));
+        !self.hints.is_empty() && (has_no_class || self.threads.as_ref().is_some_and(is_empty))
     }
 
     /// Drops from a [`Selection`](crate::Selection)'s batch the events that are not wanted.
@@ -231,8 +256,8 @@ impl Threads {
             Some(tid) if self.ids.contains(&tid) => true,
             Some(0) | None => self
                 .names
-                .iter()
-                .any(|name| is_named(thread.name.as_bytes(), name)),
+                .binary_search_by(|name| name.as_bytes().cmp(thread.name.as_bytes()))
+                .is_ok(),
             Some(tid) => self
                 .lives
                 .get(&tid)

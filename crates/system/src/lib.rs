@@ -12,6 +12,8 @@ mod seek;
 mod selection;
 mod summary;
 mod system;
+#[cfg(test)]
+mod tests;
 mod vocabulary;
 mod words;
 

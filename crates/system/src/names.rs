@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 use sillage_model::{Batch, Event, Thread, ThreadName};
+use wildmatch::WildMatch;
 
 use crate::System;
 use crate::running::Running;
@@ -17,24 +18,38 @@ pub(crate) struct Life {
     pub times: Range<i64>,
 }
 
-pub(crate) struct Names<'a> {
-    wanted: &'a [&'a str],
+pub(crate) struct Names {
+    wanted: Vec<NamePattern>,
     current: HashMap<(usize, i64), (i64, ThreadName)>,
     /// The threads that ended with a wanted name.
     pub lives: Vec<Life>,
     pub all: BTreeSet<String>,
 }
 
-/// A name may be given whole where the kernel cut it.
-pub(crate) fn is_named(name: &[u8], wanted: &str) -> bool {
-    name == wanted.as_bytes() || name.len() == COMM_BYTES && wanted.as_bytes().starts_with(name)
+pub(crate) struct NamePattern {
+    text: String,
+    wildcards: WildMatch,
 }
 
-impl<'a> Names<'a> {
+impl NamePattern {
+    pub fn new(text: &str) -> Self {
+        Self {
+            text: text.into(),
+            wildcards: WildMatch::new(text),
+        }
+    }
+
+    /// A name may be given whole where the kernel cut it.
+    pub fn matches(&self, name: &str) -> bool {
+        self.wildcards.matches(name) || name.len() == COMM_BYTES && self.text.starts_with(name)
+    }
+}
+
+impl Names {
     /// Reads the whole recording: a thread's last name is known only at the end.
-    pub fn find(system: &System, wanted: &'a [&'a str]) -> Self {
+    pub fn find(system: &System, wanted: &[&str]) -> Self {
         let mut names = Self {
-            wanted,
+            wanted: wanted.iter().copied().map(NamePattern::new).collect(),
             current: HashMap::new(),
             lives: Vec::new(),
             all: BTreeSet::new(),
@@ -123,7 +138,7 @@ impl<'a> Names<'a> {
         if self
             .wanted
             .iter()
-            .any(|wanted| is_named(name.as_bytes(), wanted))
+            .any(|wanted| wanted.matches(&String::from_utf8_lossy(name.as_bytes())))
         {
             self.lives.push(Life {
                 machine,

@@ -34,7 +34,11 @@ impl Selection {
         Self {
             merge: system.recording.merge(start_of, matcher.end),
             running,
-            left: matcher.limit,
+            left: if matcher.is_hopeless() {
+                Some(0)
+            } else {
+                matcher.limit
+            },
         }
     }
 

@@ -97,6 +97,7 @@ impl Named {
             FieldAnswer {
                 name,
                 meaning: None,
+                is_context: false,
                 ..
             },
         ] = fields.as_slice()
@@ -110,12 +111,7 @@ impl Named {
         }
         let mut answer = self.answer(fields);
         if is_nameless {
-            let caution = "The line does not name its values, so they are not read.";
-            answer.note = Some(
-                answer
-                    .note
-                    .map_or(caution.into(), |note| format!("{note} {caution}")),
-            );
+            answer.add_note("The line does not name its values, so they are not read.");
         }
         Ok(answer)
     }

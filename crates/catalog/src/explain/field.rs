@@ -15,11 +15,14 @@ const MOST_MEANINGS: usize = 4;
 
 type Use = (EventEntry, FieldEntry);
 
-/// `None` if no event or context has any of the names.
-pub(super) fn answer(given: &[(&str, Option<&Value>)], setting: &mut Setting) -> Option<Answer> {
+/// Each is a name, its value, and whether it is surely a context. `None` if none has an entry.
+pub(super) fn answer(
+    given: &[(&str, Option<&Value>, bool)],
+    setting: &mut Setting,
+) -> Option<Answer> {
     let fields: Vec<FieldAnswer> = given
         .iter()
-        .flat_map(|&(name, value)| meanings(name, value, setting))
+        .flat_map(|&(name, value, is_context)| meanings(name, value, is_context, setting))
         .collect();
     let summary = match fields.as_slice() {
         [] => return None,
@@ -37,7 +40,12 @@ pub(super) fn answer(given: &[(&str, Option<&Value>)], setting: &mut Setting) ->
 }
 
 /// The distinct meanings of a name: the context's, then the most widespread.
-fn meanings(name: &str, value: Option<&Value>, setting: &mut Setting) -> Vec<FieldAnswer> {
+fn meanings(
+    name: &str,
+    value: Option<&Value>,
+    is_context: bool,
+    setting: &mut Setting,
+) -> Vec<FieldAnswer> {
     let in_event = |event: EventEntry| {
         let own = event
             .fields()
@@ -62,7 +70,10 @@ fn meanings(name: &str, value: Option<&Value>, setting: &mut Setting) -> Vec<Fie
         |field: FieldEntry| field.record.decoder.filter(|decoder| !decoder.is_inline());
 
     let mut answers = Vec::new();
-    for alike in group_by(events().filter_map(in_event), shared_decoder) {
+    for alike in group_by(
+        events().filter(|_| !is_context).filter_map(in_event),
+        shared_decoder,
+    ) {
         let distinct = group_by(alike.iter().copied(), FieldEntry::meaning);
         let plain = alike
             .iter()

@@ -14,6 +14,9 @@ const CONTEXTS: [&str; 3] = [
     "event.context",
 ];
 
+/// What `sillage print` puts before the name of a context.
+pub(super) const CONTEXT_PREFIX: &str = "context.";
+
 #[derive(Debug, Default, PartialEq)]
 pub(super) struct Line<'a> {
     /// The words before the first field, among which is the event's name.
@@ -64,6 +67,23 @@ pub(super) fn clean(query: &str) -> String {
         rest = inner.trim();
     }
     rest.to_owned()
+}
+
+/// The first event of a text that has events' lines, and whether others follow it. What comes
+/// before it, such as a prompt, is dropped, and a line that starts with no time continues the last.
+pub(super) fn first_event(text: &str) -> (&str, bool) {
+    let starts_with_time = |&start: &usize| {
+        let line = text[start..].trim_start_matches([' ', '\t', '[']);
+        let time = line
+            .split(|c: char| !c.is_ascii_digit() && !":.".contains(c))
+            .next();
+        let fraction = time.and_then(|time| time.rsplit_once('.'));
+        fraction.is_some_and(|(_, digits)| digits.len() == 9)
+    };
+    let later_lines = text.match_indices(['\n', '\r']).map(|(end, _)| end + 1);
+    let mut starts = [0].into_iter().chain(later_lines).filter(starts_with_time);
+    let (start, end) = (starts.next().unwrap_or(0), starts.next());
+    (text[start..end.unwrap_or(text.len())].trim(), end.is_some())
 }
 
 /// Reads an integer in any base that babeltrace2 prints.
@@ -135,7 +155,21 @@ pub(super) fn parse(text: &str) -> Line<'_> {
     while let Some(token) = parser.tokens.next() {
         parser.step(token);
     }
-    parser.line
+    let mut line = parser.line;
+    // `prev_state 256` is `prev_state=256`.
+    if let ([.., name, value], []) = (&line.words[..], &line.fields[..])
+        && line.words.len() <= 3
+        && integer(value).is_some()
+    {
+        let path = (*name).to_owned();
+        line.fields.push(Field {
+            path,
+            value: Value::Scalar(value),
+            is_context: false,
+        });
+        line.words.truncate(line.words.len() - 2);
+    }
+    line
 }
 
 struct Parser<'a> {
@@ -248,12 +282,14 @@ impl<'a> Parser<'a> {
             .flatten()
             .copied()
             .collect();
-        let is_context = path.first().is_some_and(|scope| CONTEXTS.contains(scope));
+        let is_labelled = path.first().is_some_and(|scope| CONTEXTS.contains(scope));
         path.push(name);
+        let path = path[usize::from(is_labelled)..].join(".");
+        let unprefixed = path.strip_prefix(CONTEXT_PREFIX);
         self.line.fields.push(Field {
-            path: path[usize::from(is_context)..].join("."),
+            path: unprefixed.unwrap_or(&path).to_owned(),
             value,
-            is_context,
+            is_context: is_labelled || unprefixed.is_some(),
         });
     }
 }

@@ -34,6 +34,16 @@ pub struct Answer {
     pub assumed: Vec<String>,
 }
 
+impl Answer {
+    fn add_note(&mut self, more: &str) {
+        self.note = Some(
+            self.note
+                .take()
+                .map_or(more.into(), |note| format!("{note} {more}")),
+        );
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct FieldAnswer {
     pub name: String,
@@ -94,9 +104,10 @@ enum Subject<'a> {
 /// Whatever `platform` leaves open is assumed, and listed in [`Answer::assumed`] if it matters.
 pub fn answer(query: &str, platform: Option<&Platform>) -> Result<Answer, NotFound> {
     let text = line::clean(query);
-    let mut line = line::parse(&text);
+    let (text, has_more_lines) = line::first_event(&text);
+    let mut line = line::parse(text);
     line.fields.truncate(MOST_FIELDS);
-    let subject = subject(&text, &mut line);
+    let subject = subject(text, &mut line);
     let kernel_names = match &subject {
         Subject::Event(event) => event.has_kernel_names(payload_names(&line).into_iter()),
         Subject::FieldOf(event, path) => event.has_kernel_names([*path].into_iter()),
@@ -104,22 +115,22 @@ pub fn answer(query: &str, platform: Option<&Platform>) -> Result<Answer, NotFou
     };
     let setting = &mut Setting::new(platform, kernel_names);
 
-    let answer = match subject {
+    let mut answer = match subject {
         Subject::Event(event) => event.about_line(&line, setting)?,
         Subject::FieldOf(event, path) => event.about_field(path, setting)?,
         Subject::Fields => {
             let mut seen = HashSet::new();
             let distinct = line.fields.iter().filter(|field| seen.insert(&field.path));
             let given: Vec<_> = distinct
-                .map(|field| (field.path.as_str(), Some(&field.value)))
+                .map(|field| (field.path.as_str(), Some(&field.value), field.is_context))
                 .collect();
             field::answer(&given, setting).ok_or_else(|| suggest::not_found(given[0].0))?
         }
         Subject::Word(word) => {
-            let as_field = if words::is_certain(word) {
-                None
-            } else {
-                field::answer(&[(word, None)], setting)
+            let as_field = match word.strip_prefix(line::CONTEXT_PREFIX) {
+                Some(context) => field::answer(&[(context, None, true)], setting),
+                None if words::is_certain(word) => None,
+                None => field::answer(&[(word, None, false)], setting),
             };
             as_field
                 .or_else(|| words::answer(word, setting))
@@ -127,6 +138,9 @@ pub fn answer(query: &str, platform: Option<&Platform>) -> Result<Answer, NotFou
         }
         Subject::Unknown(name) => return Err(suggest::not_found(name)),
     };
+    if has_more_lines {
+        answer.add_note("Only the first of the pasted events is explained.");
+    }
     Ok(Answer {
         assumed: setting.assumptions(),
         ..answer
@@ -162,6 +176,8 @@ fn subject<'a>(text: &'a str, line: &mut Line<'a>) -> Subject<'a> {
             match Named::event_or_call(name)
                 .filter(|_| words.len() == 1)
                 .or_else(|| Named::event(name))
+                // The colon may be a thread's, as in `sshd: root`.
+                .or_else(|| Named::event(words.last().filter(|_| words.len() > 2)?))
             {
                 Some(event) => Subject::Event(event),
                 None if !has_fields && words.join(" ") == text => Subject::Word(text),

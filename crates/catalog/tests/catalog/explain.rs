@@ -235,3 +235,44 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn contexts_are_read_as_sillage_prints_them() {
+    let is_context = |query| -> Vec<_> {
+        let fields = ask(query).fields.into_iter();
+        fields
+            .map(|field| (field.is_context, field.meaning.is_some()))
+            .collect()
+    };
+    let line =
+        "11:00:12.478368668 cpu2 sshd: root/146 sched_wakeup prio=20 (nice 0) context.pid=146";
+    assert_eq!(is_context(line), [(false, true), (true, true)]);
+    for query in [
+        "context.pid",
+        "context.pid=227",
+        "1.000000000 cpu2 bash/146 syscall_entry_getuid context.pid=146",
+    ] {
+        assert_eq!(is_context(query), [(true, true)], "{query}");
+    }
+}
+
+#[test]
+fn of_several_pasted_events_the_first_is_explained() {
+    let line = |prio| {
+        format!("[11:00:12.380663411] sched_waking: {{ cpu_id = 3 }},\r\n {{ prio = {prio} }}\r\n")
+    };
+    let answer = ask(&format!("$ babeltrace2 trace\r\n{}{}", line(20), line(0)));
+    assert_eq!(readings(&answer), ["prio: nice 0"]);
+    assert!(answer.note.unwrap().contains("Only the first"));
+}
+
+#[test]
+fn a_value_may_follow_its_field_after_a_space() {
+    for query in [
+        "prev_state 256",
+        "sched_switch prev_state 256",
+        "sched_switch.prev_state 256",
+    ] {
+        assert_eq!(readings(&ask(query)), ["prev_state: preempted"], "{query}");
+    }
+}

@@ -6,14 +6,15 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::{Value, json};
 use sillage_catalog::Platform;
-use sillage_catalog::explain::{self, Answer, FieldAnswer};
+use sillage_catalog::explain::{self, Answer, FieldAnswer, NotFound};
+use sillage_model::{Scope, Severity};
 use sillage_render::escape::for_terminal;
 use sillage_system::System;
 
 use crate::Outcome;
 use crate::args::{Format, Input, Output};
 use crate::console::Console;
-use crate::report::{self, Failure, Status};
+use crate::report::{self, Failure};
 
 /// The most of standard input that is taken for a pasted line.
 const LINE_BYTES: u64 = 1 << 20;
@@ -33,12 +34,16 @@ const WIDTH: usize = 100;
   sillage explain --coverage ~/lttng-traces/run")]
 pub struct Explain {
     /// A name, FIELD=VALUE, a line from babeltrace2 or `sillage print`, or `-` to read that line.
-    #[arg(value_name = "WHAT", required_unless_present = "coverage")]
+    #[arg(
+        value_name = "WHAT",
+        required_unless_present = "coverage",
+        allow_negative_numbers = true
+    )]
     what: Vec<String>,
     /// Read values as this trace's kernel, tracer and architecture mean them.
     #[arg(long, value_name = "TRACE")]
     trace: Vec<PathBuf>,
-    /// Count the events and fields of a trace, or of a metadata file, that have an entry.
+    /// Count the events and fields of a trace, a metadata file or a tracefs events folder that have an entry.
     #[arg(long, value_name = "PATH", conflicts_with_all = ["what", "trace"])]
     coverage: Option<PathBuf>,
     #[command(flatten)]
@@ -52,36 +57,23 @@ impl Explain {
         if let Some(path) = self.coverage.take() {
             return super::coverage::run(path, &self.input, &self.output);
         }
-        // `explain WHAT TRACE` is as natural to type as `--trace`.
-        let is_trace = |word: &mut String| {
-            !word.starts_with(['-', '"']) && std::path::Path::new(word).exists()
-        };
-        if let [_, _] = self.what[..] {
-            self.trace
-                .extend(self.what.pop_if(is_trace).map(PathBuf::from));
+        // `explain WHAT TRACE` is as natural to type as `--trace`. After `=`, a path is a value.
+        if let [.., before, last] = &self.what[..]
+            && !before.ends_with('=')
+            && std::path::Path::new(last).exists()
+        {
+            self.trace.extend(self.what.pop().map(PathBuf::from));
         }
         let query = self.query()?;
-        let system = if self.trace.is_empty() {
-            None
-        } else {
-            Some(self.input.open(&self.trace)?.0)
-        };
+        let system = (!self.trace.is_empty())
+            .then(|| self.input.open_metadata(&self.trace))
+            .transpose()?;
+        let notices = system.iter().flat_map(|system| &system.recording.notices);
+        let errors = notices.filter(|notice| notice.severity == Severity::Error);
+        let status = report::show_briefly(&errors.cloned().collect::<Vec<_>>());
         let platform = self.platform(system.as_ref())?;
-        let answer = explain::answer(&query, platform.as_ref()).map_err(|unknown| {
-            let is_in_trace = |system: &System| {
-                system
-                    .classes()
-                    .iter()
-                    .any(|class| class.name == unknown.name)
-            };
-            Failure::Usage(match &unknown.suggestions[..] {
-                _ if system.as_ref().is_some_and(is_in_trace) => {
-                    format!("this trace has that event, but {unknown}")
-                }
-                [] => unknown.to_string(),
-                suggestions => format!("{unknown}; did you mean {}?", suggestions.join(" or ")),
-            })
-        })?;
+        let answer = explain::answer(&query, platform.as_ref())
+            .map_err(|unknown| Failure::Usage(why_not_found(&unknown, system.as_ref())))?;
         if let Some(platform) = platform.filter(|platform| system.is_some() && !platform.is_linux())
         {
             let tracer = platform
@@ -90,7 +82,7 @@ impl Explain {
                 .next()
                 .map_or("its tracer".into(), |(_, tracer)| tracer);
             report::say(
-                sillage_model::Severity::Warning,
+                Severity::Warning,
                 &format!("this is what Linux means; {tracer} may mean otherwise"),
             );
         }
@@ -103,7 +95,7 @@ impl Explain {
             }
             format => console.json(&as_json(&answer), format)?,
         }
-        Ok(Status::Done)
+        Ok(status)
     }
 
     fn query(&self) -> Result<String, Failure> {
@@ -131,6 +123,25 @@ impl Explain {
     }
 }
 
+fn why_not_found(unknown: &NotFound, system: Option<&System>) -> String {
+    let mut classes = system.into_iter().flat_map(System::classes);
+    match (
+        classes.find(|class| class.name == unknown.name),
+        &unknown.suggestions[..],
+    ) {
+        (Some(class), _) => {
+            let fields = class.scope(Scope::Payload).map(|payload| payload.paths());
+            let fields = match fields.unwrap_or_default().join(", ") {
+                none if none.is_empty() => "no fields".into(),
+                names => format!("the fields {names}"),
+            };
+            format!("{unknown}; the trace declares it with {fields}")
+        }
+        (None, []) => unknown.to_string(),
+        (None, suggestions) => format!("{unknown}; did you mean {}?", suggestions.join(" or ")),
+    }
+}
+
 fn paragraph(console: &mut Console, first: &str, text: &str) -> io::Result<()> {
     let (rest, text) = (" ".repeat(first.chars().count()), for_terminal(text));
     let options = textwrap::Options::new(console.width().min(WIDTH))
@@ -155,12 +166,20 @@ fn write_text(answer: &Answer, has_trace: bool, console: &mut Console) -> io::Re
     if !is_repeated {
         paragraph(console, "  ", &answer.summary)?;
     }
+    // Who asks about one field wants it before the rest of what there is to say of its event.
+    let is_about_field = answer.fields.len() == 1 && answer.when.is_some();
+    let (before, after) = answer.fields.split_at(usize::from(is_about_field));
+    let is_certain = has_trace && answer.assumed.is_empty();
+    for field in before {
+        write_field(field, is_certain, console)?;
+        writeln!(console)?;
+    }
     for (label, text) in [("  When: ", &answer.when), ("  Note: ", &answer.note)] {
         text.iter()
             .try_for_each(|text| paragraph(console, label, text))?;
     }
-    for field in &answer.fields {
-        write_field(field, has_trace, console)?;
+    for field in after {
+        write_field(field, is_certain, console)?;
     }
     if !answer.assumed.is_empty() {
         writeln!(console)?;
@@ -179,7 +198,7 @@ fn write_text(answer: &Answer, has_trace: bool, console: &mut Console) -> io::Re
     Ok(())
 }
 
-fn write_field(field: &FieldAnswer, has_trace: bool, console: &mut Console) -> io::Result<()> {
+fn write_field(field: &FieldAnswer, is_certain: bool, console: &mut Console) -> io::Result<()> {
     let mut title = field.name.clone();
     title.extend(field.raw.iter().map(|raw| format!(" = {raw}")));
     title.extend(field.reading.iter().map(|reading| format!(" ({reading})")));
@@ -226,7 +245,7 @@ fn write_field(field: &FieldAnswer, has_trace: bool, console: &mut Console) -> i
         });
         paragraph(console, &format!("      {:>width$}  ", value.value), &text)?;
     }
-    if !has_trace && !field.elsewhere.is_empty() {
+    if !is_certain && !field.elsewhere.is_empty() {
         writeln!(console, "    Elsewhere:")?;
         for other in &field.elsewhere {
             paragraph(

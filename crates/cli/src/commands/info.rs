@@ -74,7 +74,8 @@ impl Info {
             Format::Text => {
                 facts.write_overview(&mut console)?;
                 facts.write_counts(&mut console, if self.all { usize::MAX } else { LISTED })?;
-                facts.write_advice(&mut console, &self.traces.paths)?;
+                facts.write_abilities(&mut console)?;
+                facts.write_next(&mut console, &self.traces.paths, &self.input)?;
             }
             Format::Csv => {
                 let rows = facts
@@ -122,7 +123,7 @@ pub fn losses(events: u64, packets: u64) -> Option<String> {
 fn shell_word(word: &str) -> String {
     let is_plain = word
         .chars()
-        .all(|c| c.is_alphanumeric() || "_-./:+@".contains(c));
+        .all(|c| c.is_alphanumeric() || "_-./:+@=".contains(c));
     if is_plain {
         word.into()
     } else {
@@ -134,7 +135,7 @@ fn write_row(console: &mut Console, label: &str, text: &str) -> io::Result<()> {
     writeln!(
         console,
         "{} {}",
-        console.bold(&format!("{label:<13}")),
+        console.bold(&format!("{label:<14}")),
         for_terminal(text)
     )
 }
@@ -175,7 +176,13 @@ impl Facts<'_> {
             )?;
             let host = trace.env("hostname").map(|host| ("host", host.to_owned()));
             for (label, text) in host.into_iter().chain(self.system.platforms[index].facts()) {
-                write_row(console, &format!("  {label}"), &text)?;
+                // Only one word fits the column, and the rest starts the text.
+                let (label, rest) = label.split_once(' ').unwrap_or((label, ""));
+                write_row(
+                    console,
+                    &format!("  {label}"),
+                    format!("{rest} {text}").trim_start(),
+                )?;
             }
         }
         let summary = &self.summary;
@@ -245,7 +252,7 @@ impl Facts<'_> {
         Ok(())
     }
 
-    fn write_advice(&self, console: &mut Console, paths: &[PathBuf]) -> io::Result<()> {
+    fn write_abilities(&self, console: &mut Console) -> io::Result<()> {
         writeln!(console)?;
         let (supported, missing): (Vec<_>, Vec<_>) = Summary::abilities(self.system)
             .into_iter()
@@ -261,12 +268,17 @@ impl Facts<'_> {
                     .join(", "),
             )?;
         }
+        let width = missing
+            .iter()
+            .map(|ability| ability.name.len())
+            .max()
+            .unwrap_or(0);
         for (index, ability) in missing.iter().enumerate() {
             let label = if index == 0 { "Cannot show" } else { "" };
             write_row(
                 console,
                 label,
-                &format!("{}; to record that: {}", ability.name, ability.command),
+                &format!("{:<width$}  needs: {}", ability.name, ability.command),
             )?;
         }
         if self.summary.lost_events > 0 || self.summary.lost_packets > 0 {
@@ -282,11 +294,24 @@ impl Facts<'_> {
                 &format!("record with larger buffers{how}"),
             )?;
         }
-        let traces = paths
+        Ok(())
+    }
+
+    fn write_next(
+        &self,
+        console: &mut Console,
+        paths: &[PathBuf],
+        input: &Input,
+    ) -> io::Result<()> {
+        let flags = input.flags().into_iter();
+        let flags: String = flags
+            .map(|(flag, value)| format!(" {flag} {}", shell_word(&value)))
+            .collect();
+        let paths: Vec<_> = paths
             .iter()
             .map(|path| shell_word(&path.to_string_lossy()))
-            .collect::<Vec<_>>()
-            .join(" ");
+            .collect();
+        let (traces, trace_flags) = (paths.join(" ") + &flags, paths.join(" --trace ") + &flags);
         let counts = self.counts();
         let mut next = vec![format!("sillage print {traces}")];
         if counts
@@ -309,7 +334,7 @@ impl Facts<'_> {
             described
                 .filter(is_described)
                 .take(1)
-                .map(|name| format!("sillage explain {} --trace {traces}", shell_word(name))),
+                .map(|name| format!("sillage explain {} --trace {trace_flags}", shell_word(name))),
         );
         next.iter().enumerate().try_for_each(|(index, command)| {
             write_row(console, if index == 0 { "Next" } else { "" }, command)

@@ -20,6 +20,9 @@ use crate::report::{self, Failure, Status};
 /// Gaps listed at the end of `--format json`. Standard error has them all.
 const LISTED_GAPS: usize = 10_000;
 
+/// A time below this, this far before the first event, was meant as a delay.
+const YEAR_NS: i64 = 365 * 86_400 * sillage_model::NANOS_PER_SECOND;
+
 /// Print events, each raw value followed by its meaning.
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -32,6 +35,8 @@ pub struct Print {
     /// Leave out the meanings.
     #[arg(long)]
     raw: bool,
+    #[arg(short, long, hide = true)]
+    follow: bool,
     #[command(flatten)]
     filter: FilterArgs,
     #[command(flatten)]
@@ -48,7 +53,8 @@ struct FilterArgs {
     /// Only events with this name; * and ? are wildcards. May be repeated.
     #[arg(short, long, value_name = "GLOB", value_delimiter = ',')]
     event: Vec<String>,
-    /// Only events that came while this thread ran: an id, or the name it ended with. May be repeated.
+    /// Only events that came while this thread ran: an id, or the name it ended with, in
+    /// which * and ? are wildcards. May be repeated.
     #[arg(short, long, value_name = "ID|NAME")]
     thread: Vec<String>,
     /// Only events of this CPU. May be repeated.
@@ -74,9 +80,18 @@ impl FilterArgs {
         let first_time = LazyCell::new(|| system.recording.first_time());
         let parse = |flag: &str, text: Option<String>| {
             let parse = |text: String| {
-                times
+                let time = times
                     .parse(&text, || *first_time)
-                    .map_err(|cause| format!("{flag} {text}: {cause}"))
+                    .map_err(|cause| format!("{flag} {text}: {cause}"))?;
+                if (1..YEAR_NS).contains(&time)
+                    && first_time.is_some_and(|first| first > time + YEAR_NS)
+                {
+                    let message = format!(
+                        "{flag} {text} is years before the trace; a delay from its first event is written as in +1.5s"
+                    );
+                    report::say(Severity::Warning, &message);
+                }
+                Ok(time)
             };
             text.map(parse).transpose().map_err(Failure::Usage)
         };
@@ -106,6 +121,11 @@ impl FilterArgs {
 
 impl Print {
     pub fn run(self) -> Outcome {
+        if self.follow {
+            return Err(Failure::Usage(
+                "this version has no --follow: it reads finished traces only".into(),
+            ));
+        }
         let (system, _spools) = self.input.open(&self.traces.paths)?;
         let times = self.time.of(&system.recording);
         let filter = self.filter.resolve(&system, &times)?;

@@ -56,6 +56,9 @@ fn find(class: &EventClass, name: &str) -> Option<(Field, String)> {
     let qualified = || match name.split_once('.')? {
         ("context", path) => Some((class.context_field(path)?, path)),
         ("fields", path) => Some((class.field_in(Scope::Payload, path)?, path)),
+        (event, path) if sillage_catalog::same_event(event, &class.name) => {
+            Some((class.field(path)?, path))
+        }
         _ => None,
     };
     let (field, path) = class
@@ -82,6 +85,7 @@ fn compare(
         .find(|(built_in, _)| *built_in == name)
         .map(|(_, subject)| subject);
     let (mut tests, mut verdict) = (Vec::new(), Verdict::default());
+    let mut is_in_wanted = false;
     for (class, &wanted) in system.classes().iter().zip(wanted) {
         let subject = match find(class, name) {
             Some((field, path)) => {
@@ -109,9 +113,15 @@ fn compare(
             }),
         };
         let subject = subject.filter(|_| wanted);
+        is_in_wanted |= subject.is_some();
         tests.push(subject.map_or(Predicate::Always(false), |subject| {
             Predicate::Compare(subject, Arc::clone(&comparison))
         }));
+    }
+    if verdict.has_field && !is_in_wanted && wanted.contains(&true) {
+        return Err(format!(
+            "none of the chosen events has a field named {name}"
+        ));
     }
     verdict
         .error(system, name, operator, operand)
@@ -150,7 +160,7 @@ impl Verdict {
             (_, Some(_)) if operator == Operator::Like => true,
             (_, Some(words)) if by_meaning => {
                 let keywords = words.keywords(ty);
-                let text = operand.text.trim_start_matches('_');
+                let text = operand.word().trim_start_matches('_');
                 let is_known = keywords
                     .iter()
                     .any(|keyword| keyword.eq_ignore_ascii_case(text));

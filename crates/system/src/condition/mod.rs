@@ -42,6 +42,16 @@ pub(crate) struct Operand {
     pub number: Option<Number>,
 }
 
+impl Operand {
+    /// As a meaning. The kernel's source writes a failed call's result as `-ENOENT`.
+    fn word(&self) -> &str {
+        let unsigned = self.text.strip_prefix('-');
+        unsigned
+            .filter(|name| name.starts_with(['E', 'e']))
+            .unwrap_or(&self.text)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Number {
     Integer(i128),

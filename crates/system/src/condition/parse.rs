@@ -15,6 +15,9 @@ const OPERATORS: [(&str, Operator); 9] = [
     ("&", Operator::Has),
 ];
 
+/// Opening and closing quotes, with those that word processors put in their place.
+const QUOTES: [(&str, char); 4] = [("\"", '"'), ("'", '\''), ("“", '”'), ("‘", '’')];
+
 impl Condition {
     pub fn parse(text: &str) -> Result<Self, String> {
         let mut parser = Parser {
@@ -139,7 +142,7 @@ impl<'a> Parser<'a> {
     }
 
     fn operand(&mut self) -> Result<Operand, String> {
-        let Some(quote) = ["\"", "'"].into_iter().find(|quote| self.eat(quote)) else {
+        let Some((quote, closing)) = QUOTES.into_iter().find(|(quote, _)| self.eat(quote)) else {
             let word = self.word("a value")?;
             return Ok(Operand {
                 text: word.into(),
@@ -148,7 +151,7 @@ impl<'a> Parser<'a> {
         };
         let (mut text, mut characters) = (String::new(), self.rest.chars());
         while let Some(character) = characters.next() {
-            if quote.starts_with(character) {
+            if character == closing {
                 self.rest = characters.as_str();
                 return Ok(Operand { text, number: None });
             }
@@ -171,10 +174,11 @@ fn parse_number(word: &str) -> Option<Number> {
     if !digits.starts_with(|c: char| c.is_ascii_digit() || c == '.') {
         return None;
     }
-    let prefixed = [("0x", 16), ("0o", 8), ("0b", 2)].into_iter();
+    // A leading zero means octal, as in the modes that are printed.
+    let prefixed = [("0x", 16), ("0o", 8), ("0b", 2), ("0", 8)].into_iter();
     let (digits, radix) = prefixed
         .filter_map(|(p, radix)| Some((digits.strip_prefix(p)?, radix)))
-        .next()
+        .find(|(digits, _)| !digits.is_empty())
         .unwrap_or((digits, 10));
     let integer = i128::from_str_radix(digits, radix)
         .ok()

@@ -99,10 +99,16 @@ pub(crate) struct Comparison {
 
 impl Comparison {
     pub(super) fn new(operator: Operator, operand: &Operand) -> Self {
+        // A pattern with no wildcard is looked for anywhere: `==` is for the whole text.
+        let around = if operand.text.contains(['*', '?']) {
+            ""
+        } else {
+            "*"
+        };
         Self {
             operator,
             operand: operand.clone(),
-            pattern: WildMatch::new(&operand.text),
+            pattern: WildMatch::new(&format!("{around}{}{around}", operand.text)),
         }
     }
 
@@ -110,8 +116,8 @@ impl Comparison {
         if let Some(words) = words {
             let (related, mut description) = (words.related(event), String::new());
             return match self.operator {
-                Operator::Equal | Operator::Has => words.is(view, related, &self.operand.text),
-                Operator::NotEqual => !words.is(view, related, &self.operand.text),
+                Operator::Equal | Operator::Has => words.is(view, related, self.operand.word()),
+                Operator::NotEqual => !words.is(view, related, self.operand.word()),
                 Operator::Like => {
                     words.describe(view, related, &mut description)
                         && self.pattern.matches(&description)

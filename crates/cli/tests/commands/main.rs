@@ -1,0 +1,9 @@
+//! The real binary, on the bundled sample and on small hand-built traces.
+
+mod check;
+mod explain;
+mod info;
+mod manners;
+mod pitfalls;
+mod print;
+mod support;
