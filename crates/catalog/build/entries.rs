@@ -212,10 +212,19 @@ impl Compiler<'_> {
     }
 
     fn finish(mut self) -> Result<()> {
-        let keys = toml::toml! { meaning = "How many elements the sequence of this name has." };
-        let record = self.field("length", keys.into())?;
-        self.output.items +=
-            &format!("pub(crate) static SEQUENCE_LENGTH: FieldRecord = {record};\n");
+        // Fields that tracers add to many events, and that no entry lists.
+        let length = toml::toml! { meaning = "How many elements the sequence of this name has." };
+        let number = toml::toml! {
+            meaning = "The system call's number, which depends on the architecture. Only perf and ftrace record it."
+            decode = "syscall"
+        };
+        for (item, name, keys) in [
+            ("SEQUENCE_LENGTH", "length", length),
+            ("CALL_NUMBER", "__syscall_nr", number),
+        ] {
+            let record = self.field(name, keys.into())?;
+            self.output.items += &format!("pub(crate) static {item}: FieldRecord = {record};\n");
+        }
         for (array, names) in [
             (Array::EventNames, self.event_names),
             (Array::SyscallNames, self.syscall_names),

@@ -3,8 +3,8 @@
 use crate::names::{CallEvent, Side, tracepoint};
 use crate::platform::Platform;
 use crate::tables::{
-    CONTEXTS, Decoder, ENTRIES, EntryRecord, FIELDS, FieldRecord, Kind, Row, SEQUENCE_LENGTH,
-    SYSCALL_NAMES, look_up,
+    CALL_NUMBER, CONTEXTS, Decoder, ENTRIES, EntryRecord, FIELDS, FieldRecord, Kind, Row,
+    SEQUENCE_LENGTH, SYSCALL_NAMES, look_up,
 };
 
 /// What the catalogue says of an event.
@@ -191,7 +191,10 @@ impl EventEntry {
 
     /// A field by its dotted path, in which variants and array indexes do not appear.
     pub fn field(self, path: &str) -> Option<FieldEntry> {
-        find(|| self.possible_fields(), path)
+        let number = (self.view != View::Tracepoint).then_some(FieldEntry {
+            record: &CALL_NUMBER,
+        });
+        find(|| self.possible_fields().chain(number), path)
     }
 
     /// As [`field`](Self::field), for a name such as `child_pid` that means one thing to LTTng and another to ftrace.

@@ -276,3 +276,9 @@ fn a_value_may_follow_its_field_after_a_space() {
         assert_eq!(readings(&ask(query)), ["prev_state: preempted"], "{query}");
     }
 }
+
+#[test]
+fn every_system_call_has_the_number_that_ftrace_adds() {
+    let answer = ask("syscalls:sys_exit_openat __syscall_nr=257");
+    assert_eq!(readings(&answer), ["__syscall_nr: openat"]);
+}
