@@ -25,7 +25,8 @@ pub struct Babeltrace<'a> {
     style: Style,
     classes: PerClass<ClassText>,
     /// Before the time, between it and the delta, and after both.
-    around_time: [Short<32>; 3],
+    /// With its name and colours, the first is 33 bytes long.
+    around_time: [Short<48>; 3],
 }
 
 impl<'a> Babeltrace<'a> {

@@ -9,6 +9,8 @@ pub struct Style {
     pub names: Names,
     pub fields: Fields,
     pub colors: Colors,
+    /// `--color` has no say in these.
+    pub warning_colors: Colors,
 }
 
 #[derive(Clone, Debug)]
@@ -48,6 +50,7 @@ pub struct Colors {
     pub(super) unknown: &'static str,
     pub(super) event: &'static str,
     pub(super) time: &'static str,
+    pub(super) warning: &'static str,
     pub(super) reset: &'static str,
 }
 
@@ -68,8 +71,13 @@ impl Colors {
             unknown,
             event,
             time,
+            warning: "\x1b[33m",
             reset: "\x1b[0m",
         }
+    }
+
+    pub fn reset(&self) -> &'static str {
+        self.reset
     }
 }
 

@@ -1,10 +1,11 @@
 //! The line on standard error for events or packets that the tracer discarded.
 
 use std::ops::RangeInclusive;
+use std::path::{Component, Path, PathBuf};
 
 use sillage_model::{ByteBuffer, Gap, GapKind};
 
-use super::Babeltrace;
+use super::{Babeltrace, Colors};
 use crate::escape::for_terminal;
 use crate::time::Second;
 
@@ -39,15 +40,35 @@ impl Babeltrace<'_> {
             .uid
             .as_ref()
             .map_or("no UID".into(), |uid| format!("UID: {uid}"));
-        let path =
-            std::path::absolute(&stream.paths[0]).unwrap_or_else(|_| stream.paths[0].clone());
-        let warning = format!(
-            "WARNING: Tracer {loss} {when} in trace \"{}\" ({uid}) within stream \"{}\" (stream class ID: {}, stream ID: {}).",
+        let message = format!(
+            "Tracer {loss} {when} in trace \"{}\" ({uid}) within stream \"{}\" (stream class ID: {}, stream ID: {}).",
             trace.name,
-            path.display(),
+            stream_name(&stream.paths[0]).display(),
             stream.class_id,
             stream.id
         );
-        Some(for_terminal(&warning).into_owned())
+        let Colors {
+            warning,
+            bold,
+            reset,
+            ..
+        } = self.style.warning_colors;
+        let message = for_terminal(&message);
+        Some(format!(
+            "{warning}{bold}WARNING{reset}{warning}: {message}{reset}"
+        ))
     }
+}
+
+/// The absolute path without `..`. Links are not followed.
+fn stream_name(path: &Path) -> PathBuf {
+    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let mut name = PathBuf::new();
+    for component in absolute.components() {
+        match component {
+            Component::ParentDir => _ = name.pop(),
+            _ => name.push(component),
+        }
+    }
+    name
 }

@@ -1,6 +1,7 @@
 //! babeltrace2's arguments, as far as they are supported.
 
 use std::io::IsTerminal;
+use std::num::ParseIntError;
 use std::path::PathBuf;
 
 use clap::{Parser, ValueEnum};
@@ -14,48 +15,41 @@ use crate::args::{Jobs, When};
 /// Unlike babeltrace2, it goes on after damage, and exits with 1 at the end. Flags that are not
 /// listed here are refused.
 #[derive(Parser)]
-#[command(
-    name = "sillage babeltrace2",
-    version,
-    args_override_self = true,
-    max_term_width = 100
-)]
+#[command(name = "sillage babeltrace2", version, max_term_width = 100)]
 pub struct Arguments {
+    /// Folders to search for traces, or archives.
     #[arg(value_name = "PATH", required = true)]
     pub paths: Vec<PathBuf>,
     /// Write times in clock cycles.
-    #[arg(long)]
+    #[arg(long, overrides_with = "clock_cycles")]
     clock_cycles: bool,
     /// Write times with their date.
-    #[arg(long)]
+    #[arg(long, overrides_with = "clock_date")]
     clock_date: bool,
     /// Write and read times in UTC instead of the local zone.
-    #[arg(long)]
+    #[arg(long, overrides_with = "clock_gmt")]
     clock_gmt: bool,
     /// Write times as seconds since the clock's origin.
-    #[arg(long)]
+    #[arg(long, overrides_with = "clock_seconds")]
     clock_seconds: bool,
     /// Take all clocks to count from the same origin.
-    #[arg(long)]
+    #[arg(long, overrides_with = "clock_force_correlate")]
     pub clock_force_correlate: bool,
     /// Add seconds to every time.
     #[arg(
         long,
-        value_name = "SEC",
-        default_value_t = 0,
-        allow_negative_numbers = true
+        value_name = "SEC", default_value_t = 0, value_parser = parse_integer, allow_hyphen_values = true
     )]
     pub clock_offset: i64,
     /// Add nanoseconds to every time.
     #[arg(
         long,
-        value_name = "NS",
-        default_value_t = 0,
-        allow_negative_numbers = true
+        value_name = "NS", default_value_t = 0, value_parser = parse_integer, allow_hyphen_values = true
     )]
     pub clock_offset_ns: i64,
-    #[arg(long, value_enum, value_name = "WHEN", default_value = "auto")]
-    color: When,
+    /// Colour the text, where the terminal or BABELTRACE_TERM_COLOR allows it. [default: auto]
+    #[arg(long, value_enum, value_name = "WHEN", overrides_with = "color")]
+    color: Option<When>,
     /// What to write before the event's name: all, trace, trace:hostname, trace:domain,
     /// trace:procname, trace:vpid, loglevel, emf.
     #[arg(short, long, value_name = "FIELD,...")]
@@ -64,37 +58,27 @@ pub struct Arguments {
     #[arg(short, long, value_name = "NAME,...")]
     names: Vec<String>,
     /// Leave out the time since the event before.
-    #[arg(long)]
+    #[arg(long, overrides_with = "no_delta")]
     no_delta: bool,
     /// Write the text to this file.
     #[arg(short = 'w', long, value_name = "PATH")]
     pub output: Option<PathBuf>,
     /// Start at this time: [YYYY-MM-DD ]hh:mm[:ss[.nnnnnnnnn]], YYYY-MM-DD or [-]SEC[.nnnnnnnnn].
-    #[arg(
-        short,
-        long,
-        value_name = "TIME",
-        allow_negative_numbers = true,
-        conflicts_with = "timerange"
-    )]
+    #[arg(short, long, value_name = "TIME", allow_negative_numbers = true)]
     pub begin: Option<String>,
     /// Stop after this time.
-    #[arg(
-        short,
-        long,
-        value_name = "TIME",
-        allow_negative_numbers = true,
-        conflicts_with = "timerange"
-    )]
+    #[arg(short, long, value_name = "TIME", allow_negative_numbers = true)]
     pub end: Option<String>,
-    /// Both at once: BEGIN,END or [BEGIN,END].
+    /// Both at once: BEGIN,END or [BEGIN,END]. --begin and --end win over it.
     #[arg(short, long, value_name = "RANGE", allow_hyphen_values = true)]
     pub timerange: Option<String>,
     /// Keep only the time in which all the streams of a trace were recorded.
-    #[arg(long)]
+    #[arg(long, overrides_with = "stream_intersection")]
     pub stream_intersection: bool,
+    /// Changes nothing: the input is CTF.
     #[arg(short, long, value_enum, value_name = "FORMAT")]
     input_format: Option<InputFormat>,
+    /// Write the events, nothing, or the text of one trace's metadata.
     #[arg(short, long, value_enum, value_name = "FORMAT", default_value = "text")]
     pub output_format: OutputFormat,
     #[command(flatten)]
@@ -113,10 +97,23 @@ pub enum OutputFormat {
     CtfMetadata,
 }
 
+/// As in C, `0x` starts a hexadecimal number and `0` an octal one.
+fn parse_integer(text: &str) -> Result<i64, ParseIntError> {
+    let lowercase = text.to_ascii_lowercase();
+    let (sign, number) = lowercase.split_at(usize::from(text.starts_with('-')));
+    let (radix, digits) = match number.split_at_checked(2) {
+        Some(("0x", digits)) => (16, digits),
+        Some(("0b", digits)) => (2, digits),
+        _ if number.starts_with('0') => (8, number),
+        _ => (10, number),
+    };
+    i64::from_str_radix(&format!("{sign}{digits}"), radix)
+}
+
 /// What the uses of `--names` or `--fields` add up to.
 #[derive(Default)]
 struct Choices<'a> {
-    /// For what is not named; `None` if the flag was never given.
+    /// For what is not named; `None` if nothing is.
     others: Option<bool>,
     named: Vec<&'a str>,
 }
@@ -125,20 +122,20 @@ impl<'a> Choices<'a> {
     fn new(flag: &str, uses: &'a [String], known: &[&str]) -> Result<Self, String> {
         let mut choices = Self::default();
         for list in uses {
-            choices.others = Some(false);
-            for word in list
-                .split(',')
-                .map(str::trim)
+            let words: Vec<_> = list
+                .split([',', ' ', '\t', '\n'])
                 .filter(|word| !word.is_empty())
-            {
-                match word {
-                    _ if !known.contains(&word) => {
-                        return Err(format!("{flag} takes {}, not `{word}`", known.join(", ")));
-                    }
-                    "all" | "none" => choices.others = Some(word == "all"),
-                    _ => choices.named.push(word),
-                }
+                .collect();
+            if let Some(word) = words.iter().find(|word| !known.contains(word)) {
+                return Err(format!("{flag} takes {}, not `{word}`", known.join(", ")));
             }
+            if words.contains(&"all") && words.contains(&"none") {
+                return Err(format!("{flag} takes `all` or `none`, not both"));
+            }
+            if !words.is_empty() {
+                choices.others = Some(words.contains(&"all"));
+            }
+            choices.named.extend(words);
         }
         Ok(choices)
     }
@@ -151,10 +148,29 @@ impl<'a> Choices<'a> {
 impl Arguments {
     pub fn zone(&self) -> TimeZone {
         if self.clock_gmt {
-            TimeZone::UTC
-        } else {
-            TimeZone::try_system().unwrap_or(TimeZone::UTC)
+            return TimeZone::UTC;
         }
+        // To the C library, a summer time without dates, as in CET-1CEST, has those of the USA.
+        let with_dates = || {
+            let zone = std::env::var("TZ").ok()?;
+            TimeZone::posix(&format!("{zone},M3.2.0,M11.1.0")).ok()
+        };
+        TimeZone::try_system()
+            .ok()
+            .or_else(with_dates)
+            .unwrap_or(TimeZone::UTC)
+    }
+
+    /// Whether a flag is given that only text has a use for.
+    pub fn has_text_flags(&self) -> bool {
+        self.clock_cycles
+            || self.clock_date
+            || self.clock_gmt
+            || self.clock_seconds
+            || self.no_delta
+            || self.color.is_some()
+            || !self.names.is_empty()
+            || !self.fields.is_empty()
     }
 
     pub fn style(&self) -> Result<Style, String> {
@@ -197,35 +213,36 @@ impl Arguments {
                 log_level: fields.has(&["loglevel"], false),
                 emf: fields.has(&["emf"], false),
             },
-            colors: self.colors(),
+            colors: match self.color.unwrap_or(When::Auto) {
+                When::Never => Colors::default(),
+                When::Auto if self.output.is_some() => Colors::default(),
+                When::Auto | When::Always => terminal_colors(),
+            },
+            warning_colors: terminal_colors(),
         })
     }
+}
 
-    /// Even `--color=always` gives colours only where babeltrace2 finds that they are supported.
-    fn colors(&self) -> Colors {
-        let variable = |name| std::env::var(name).ok();
-        let term = variable("TERM").unwrap_or_default();
-        let is_known = [
-            "xterm", "rxvt", "konsole", "gnome", "screen", "tmux", "putty",
-        ]
-        .iter()
-        .any(|name| term.starts_with(name));
-        let is_supported = match variable("BABELTRACE_TERM_COLOR")
-            .map(|choice| choice.to_lowercase())
-            .as_deref()
-        {
-            Some("always") => true,
-            Some("never") => false,
-            _ => is_known && std::io::stdout().is_terminal() && std::io::stderr().is_terminal(),
-        };
-        let is_wanted =
-            self.color == When::Always || self.color == When::Auto && self.output.is_none();
-        let is_bold = variable("BABELTRACE_TERM_COLOR_BRIGHT_MEANS_BOLD")
-            .map_or(term != "xterm-kitty", |value| value != "0");
-        if is_supported && is_wanted {
-            Colors::new(is_bold)
-        } else {
-            Colors::default()
-        }
+/// All that even `--color=always` gives: colours where babeltrace2 finds them supported.
+pub fn terminal_colors() -> Colors {
+    let variable = |name| std::env::var(name).ok();
+    let term = variable("TERM").unwrap_or_default();
+    let is_known = [
+        "xterm", "rxvt", "konsole", "gnome", "screen", "tmux", "putty",
+    ]
+    .iter()
+    .any(|name| term.starts_with(name));
+    let choice = variable("BABELTRACE_TERM_COLOR").map(|choice| choice.to_lowercase());
+    let is_supported = match choice.as_deref() {
+        Some("always") => true,
+        Some("never") => false,
+        _ => is_known && std::io::stdout().is_terminal() && std::io::stderr().is_terminal(),
+    };
+    let is_bold = variable("BABELTRACE_TERM_COLOR_BRIGHT_MEANS_BOLD")
+        .map_or(term != "xterm-kitty", |value| value != "0");
+    if is_supported {
+        Colors::new(is_bold)
+    } else {
+        Colors::default()
     }
 }

@@ -1,18 +1,21 @@
 //! `sillage babeltrace2`: a stand-in for scripts, with its peer's text and exit statuses.
 
 mod args;
+mod time;
 mod trim;
 
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Write};
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::error::{ContextKind, ErrorKind};
 use clap::{CommandFactory, Parser};
-use sillage_model::{Batch, ByteBuffer, GapKind, NANOS_PER_SECOND, Notice, Severity};
+use sillage_model::{
+    Batch, ByteBuffer, GapKind, NANOS_PER_SECOND, NO_TIME, Notice, Severity, Stream,
+};
 use sillage_open::Options;
 use sillage_render::babeltrace::Babeltrace;
 use sillage_render::{Format, Scratch, TimeStyle, Times};
@@ -21,16 +24,23 @@ use crate::lines::Lines;
 use crate::progress::Progress;
 use crate::report::{self, Failure, Status};
 use crate::{Outcome, cleanup};
-use args::{Arguments, OutputFormat};
+use args::{Arguments, OutputFormat, terminal_colors};
 use trim::Trimmed;
 
 const OTHER_COMMANDS: [&str; 4] = ["run", "query", "list-plugins", "help"];
+
+const NEGATIVE_TIME: &str =
+    "[warning] Fallback to [sec.ns] to print negative time value. Use --clock-seconds.\n";
 
 pub fn main(words: &[OsString]) -> ExitCode {
     let outcome = parse(words)
         .and_then(|arguments| arguments.map_or(Ok(Status::Done), |arguments| run(&arguments)));
     let status = outcome.unwrap_or_else(|failure| {
         cleanup::remove_unfinished();
+        #[cfg(unix)]
+        if matches!(&failure, Failure::Write(error) if error.kind() == io::ErrorKind::BrokenPipe) {
+            _ = signal_hook::low_level::emulate_default_handler(signal_hook::consts::SIGPIPE);
+        }
         failure.report()
     });
     ExitCode::from(u8::from(status != Status::Done))
@@ -39,6 +49,9 @@ pub fn main(words: &[OsString]) -> ExitCode {
 /// `None` once the help or the version has been written.
 fn parse(words: &[OsString]) -> Result<Option<Arguments>, Failure> {
     let words = words.strip_prefix(&["convert".into()]).unwrap_or(words);
+    if words.is_empty() {
+        return Ok(Arguments::command().print_help().map(|()| None)?);
+    }
     if let Some(command) = OTHER_COMMANDS
         .iter()
         .find(|command| words.first().is_some_and(|word| word == *command))
@@ -82,6 +95,11 @@ fn run(arguments: &Arguments) -> Outcome {
     options.ctf.like_babeltrace = true;
     let status = match arguments.output_format {
         OutputFormat::CtfMetadata => write_metadata(arguments, &options)?,
+        OutputFormat::Dummy if arguments.has_text_flags() => {
+            return Err(Failure::Usage(
+                "-o dummy writes no text, so it takes no flag that shapes text".into(),
+            ));
+        }
         OutputFormat::Text | OutputFormat::Dummy => write_events(arguments, &options)?,
     };
     cleanup::set_unfinished(None);
@@ -89,6 +107,9 @@ fn run(arguments: &Arguments) -> Outcome {
 }
 
 fn destination(arguments: &Arguments) -> io::Result<Box<dyn Write + Send>> {
+    if arguments.output_format == OutputFormat::Dummy {
+        return Ok(Box::new(io::sink()));
+    }
     let Some(path) = &arguments.output else {
         return Ok(Box::new(io::stdout()));
     };
@@ -102,6 +123,12 @@ fn write_metadata(arguments: &Arguments, options: &Options) -> Outcome {
     let [path] = &arguments.paths[..] else {
         return Err(Failure::Usage("-o ctf-metadata takes one path".into()));
     };
+    if path.is_dir() && !path.join("metadata").exists() {
+        return Err(Failure::Usage(format!(
+            "{}: -o ctf-metadata takes the folder that holds the `metadata` file",
+            path.display()
+        )));
+    }
     let file = sillage_open::metadata_file(path.clone(), options).map_err(Failure::Unreadable)?;
     let status = report::show_briefly(&file.container_notices().collect::<Vec<_>>());
     let text = file.text();
@@ -125,30 +152,58 @@ impl Format for Nothing {
     fn write(&self, _: &Batch, _: Range<usize>, _: &mut Scratch, _: &mut ByteBuffer) {}
 }
 
+/// As in `babeltrace2 session/*`, a path that holds no trace is passed over if another has one.
+fn paths_with_traces(paths: &[PathBuf], options: &Options) -> Vec<PathBuf> {
+    let holds_none = |path: &PathBuf| match path.metadata() {
+        // Standard input and pipes can be read only once.
+        _ if paths.len() == 1 || path == Path::new("-") => false,
+        Ok(file) if !file.is_dir() && !file.is_file() => false,
+        Ok(_) => sillage_open::metadata_file(path.clone(), options)
+            .is_err_and(|notices| notices.iter().all(|notice| notice.code == "no-trace")),
+        Err(error) => error.kind() == io::ErrorKind::NotFound,
+    };
+    let (strays, traces): (Vec<_>, Vec<_>) = paths.iter().cloned().partition(holds_none);
+    if traces.is_empty() {
+        return strays;
+    }
+    for path in strays {
+        report::say(
+            Severity::Warning,
+            &format!("{}: no trace here", path.display()),
+        );
+    }
+    traces
+}
+
 fn write_events(arguments: &Arguments, options: &Options) -> Outcome {
     let style = arguments.style().map_err(Failure::Usage)?;
+    let paths = paths_with_traces(&arguments.paths, options);
     let (mut recording, _spools) =
-        sillage_open::open(&arguments.paths, options).map_err(Failure::Unreadable)?;
+        sillage_open::open(&paths, options).map_err(Failure::Unreadable)?;
+    let has_clock = |stream: &Stream| stream.clock.is_some();
+    let are_clocks_related = !recording.streams.iter().any(has_clock)
+        || arguments.clock_force_correlate && recording.streams.iter().all(has_clock);
     let is_moot = |notice: &Notice| match notice.code {
-        "unrelated-clocks" => arguments.clock_force_correlate,
+        "unrelated-clocks" => are_clocks_related,
         code => code == "metadata-mismatch",
     };
     recording
         .notices
         .retain(|notice| notice.severity > Severity::Note && !is_moot(notice));
-    // babeltrace2 fails on unused buffer space, and scripts may rely on that.
-    let mut has_filler = recording
+    // The events are all there, but scripts may rely on babeltrace2's failing.
+    let mut peer_fails = recording
         .notices
         .iter()
-        .any(|notice| notice.code == "unused-space");
+        .any(|notice| matches!(notice.code, "unused-space" | "unrelated-clocks"));
     let status = report::show_briefly(&recording.notices);
     let ranges = trim::ranges(arguments, &recording).map_err(Failure::Usage)?;
 
+    let is_text = arguments.output_format == OutputFormat::Text;
+    let is_time_of_day = is_text && !style.clock.cycles && !style.clock.seconds;
     let (text, times) = (
         Babeltrace::new(&recording, style),
         Times::new(&recording, TimeStyle::Wall(arguments.zone())),
     );
-    let is_text = arguments.output_format == OutputFormat::Text;
     let lines = Lines {
         jobs: arguments.jobs.count(),
         format: if is_text { &text } else { &Nothing },
@@ -159,10 +214,15 @@ fn write_events(arguments: &Arguments, options: &Options) -> Outcome {
     };
     let written = lines.write(
         &mut Trimmed::new(&recording, &ranges),
-        |_| {},
+        |batch| {
+            let first = batch.rows.first().filter(|_| batch.previous.is_none());
+            if is_time_of_day && first.is_some_and(|row| row.time < 0 && row.time != NO_TIME) {
+                report::to_stderr(NEGATIVE_TIME);
+            }
+        },
         |gap| {
             if matches!(gap.kind, GapKind::Damage { .. } | GapKind::Unused(_)) {
-                has_filler |= !gap.is_damage();
+                peer_fails |= !gap.is_damage();
                 let notice = report::notice_of(gap, &times);
                 return Some(report::line(notice.severity, &notice.to_string()));
             }
@@ -172,5 +232,9 @@ fn write_events(arguments: &Arguments, options: &Options) -> Outcome {
                 .map(|warning| warning + "\n")
         },
     )?;
-    Ok(status.max(Status::damaged_if(written.is_damaged || has_filler)))
+    // Whatever --color, -w and -o say.
+    let mut stdout = io::stdout();
+    stdout.write_all(terminal_colors().reset().as_bytes())?;
+    stdout.flush()?;
+    Ok(status.max(Status::damaged_if(written.is_damaged || peer_fails)))
 }

@@ -2,14 +2,11 @@
 
 use std::ops::RangeInclusive;
 
-use jiff::Timestamp;
-use jiff::civil::{DateTime, Time};
-use jiff::tz::TimeZone;
 use sillage_model::pipeline::Batches;
 use sillage_model::{Batch, Merge, ReadAhead, Recording, Row};
-use sillage_system::condition::parse_duration;
 
 use super::args::Arguments;
+use super::time::{FORMS, parse_time};
 
 const ALL: RangeInclusive<i64> = i64::MIN..=i64::MAX;
 
@@ -20,17 +17,17 @@ pub fn ranges(
 ) -> Result<Vec<RangeInclusive<i64>>, String> {
     let (begin, end) = match &arguments.timerange {
         Some(range) => {
-            let inner = range
-                .strip_prefix('[')
-                .and_then(|range| range.strip_suffix(']'))
-                .unwrap_or(range);
+            let inner = range.strip_prefix('[').unwrap_or(range);
+            let inner = inner.strip_suffix(']').unwrap_or(inner);
             let both = inner
                 .split_once(',')
                 .ok_or(format!("--timerange takes BEGIN,END, not `{range}`"))?;
             Some(both).unzip()
         }
-        None => (arguments.begin.as_deref(), arguments.end.as_deref()),
+        None => (None, None),
     };
+    let begin = arguments.begin.as_deref().or(begin);
+    let end = arguments.end.as_deref().or(end);
     if let Some(stream) = recording
         .streams
         .iter()
@@ -51,62 +48,48 @@ pub fn ranges(
             .or_else(|| recording.first_time())
     };
     let parse = |text: &str| {
-        let expected = "[YYYY-MM-DD ]hh:mm[:ss[.nnnnnnnnn]], YYYY-MM-DD or [-]SEC[.nnnnnnnnn]";
         parse_time(text, &arguments.zone(), start)
-            .ok_or(format!("`{text}` is not a time: expected {expected}"))
+            .ok_or(format!("`{text}` is not a time: expected {FORMS}"))
     };
     let wanted = begin.map_or(Ok(i64::MIN), parse)?..=end.map_or(Ok(i64::MAX), parse)?;
     if wanted.is_empty() {
         return Err("the time range begins after it ends".into());
     }
-    let mut ranges = vec![ALL; recording.traces.len()];
-    for stream in recording
-        .streams
+    if !arguments.stream_intersection {
+        return Ok(vec![wanted; recording.traces.len()]);
+    }
+    Ok(intersections(recording)?
         .iter()
-        .filter(|_| arguments.stream_intersection)
-    {
+        .map(|range| overlap(range, &wanted))
+        .collect())
+}
+
+/// For each trace, the time in which all its streams were recorded.
+fn intersections(recording: &Recording) -> Result<Vec<RangeInclusive<i64>>, String> {
+    let mut ranges = vec![None; recording.traces.len()];
+    for stream in &recording.streams {
         let path = stream.paths[0].display();
         let (first, last) = stream.span.ok_or(format!(
             "{path}: cannot be intersected: its packets have no times"
         ))?;
-        ranges[stream.trace] = overlap(&ranges[stream.trace], &(first..=last));
+        let range = ranges[stream.trace].get_or_insert(ALL);
+        *range = overlap(range, &(first..=last));
     }
-    if let Some((trace, _)) = recording
-        .traces
-        .iter()
-        .zip(&ranges)
-        .find(|(_, range)| range.is_empty())
-    {
-        return Err(format!(
-            "{}: its streams have no time in common",
-            trace.paths[0].display()
-        ));
-    }
-    Ok(ranges.iter().map(|range| overlap(range, &wanted)).collect())
+    let checked = recording.traces.iter().zip(ranges).map(|(trace, range)| {
+        let path = trace.paths[0].display();
+        match range {
+            None => Err(format!("{path}: it has no streams to intersect")),
+            Some(range) if range.is_empty() => {
+                Err(format!("{path}: its streams have no time in common"))
+            }
+            Some(range) => Ok(range),
+        }
+    });
+    checked.collect()
 }
 
 fn overlap(a: &RangeInclusive<i64>, b: &RangeInclusive<i64>) -> RangeInclusive<i64> {
     *a.start().max(b.start())..=*a.end().min(b.end())
-}
-
-/// A time of day is on the day that the trace starts.
-fn parse_time(text: &str, zone: &TimeZone, start: impl Fn() -> Option<i64>) -> Option<i64> {
-    let civil = match parse_duration(&format!("{text}s")) {
-        _ if text.contains(char::is_alphabetic) => return None,
-        Some(nanoseconds) => return nanoseconds.try_into().ok(),
-        None if text.contains('-') => text.parse::<DateTime>().ok()?,
-        None => {
-            let start = Timestamp::from_nanosecond(start().unwrap_or(0).into()).ok()?;
-            zone.to_datetime(start)
-                .date()
-                .to_datetime(text.parse::<Time>().ok()?)
-        }
-    };
-    zone.to_timestamp(civil)
-        .ok()?
-        .as_nanosecond()
-        .try_into()
-        .ok()
 }
 
 /// The events in the ranges, each batch with the event before it.
