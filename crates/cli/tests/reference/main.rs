@@ -1,0 +1,42 @@
+//! The real binary against the public trace sets and against babeltrace2.
+//!
+//!     SILLAGE_SETS=$PWD/target/sets cargo test --release -p sillage-cli --test reference
+//!
+//! `SILLAGE_SETS` is the folder in which the sets `ctf` and `linux` are unpacked; a relative path
+//! starts at the workspace. A missing set, a missing peer or a wrong number of cases is a failure.
+
+mod ctf;
+mod disputed;
+mod flags;
+mod linux;
+mod run;
+mod set;
+
+use std::process::ExitCode;
+
+use libtest_mimic::{Arguments, Failed, Trial};
+
+fn main() -> ExitCode {
+    let groups: [(&str, Group); 5] = [
+        ("valid", ctf::valid),
+        ("invalid", ctf::invalid),
+        ("disputed", disputed::trials),
+        ("linux", linux::trials),
+        ("flags", flags::trials),
+    ];
+    let arguments = Arguments::from_args();
+    let mut trials = Vec::new();
+    for (name, group) in groups {
+        match group() {
+            Ok(group) => trials.extend(group),
+            // Not as a trial, which a filter could hide.
+            Err(cause) => {
+                eprintln!("error: {name}: {}", cause.message().unwrap_or_default());
+                return ExitCode::FAILURE;
+            }
+        }
+    }
+    libtest_mimic::run(&arguments, trials).exit_code()
+}
+
+type Group = fn() -> Result<Vec<Trial>, Failed>;
