@@ -1,1 +1,80 @@
-fn main() {}
+//! Private to Sillage: measures it beside its peers, and prints the tables of docs/performance.md.
+//!
+//!     cargo run --release -p sillage-bench -- SETS_DIR
+
+mod lengthen;
+mod measure;
+mod report;
+mod rows;
+mod subject;
+
+use std::num::NonZeroU64;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use subject::Subject;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// Measures Sillage beside the babeltrace2 on PATH. Needs GNU time, and 1.4 GB of temporary space.
+#[derive(Parser)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+struct Arguments {
+    /// The folder in which the trace set `linux` is unpacked.
+    #[arg(value_name = "SETS_DIR", required = true)]
+    sets: Option<PathBuf>,
+    /// Runs of each command; the best time and the highest memory count.
+    #[arg(long, value_name = "N", default_value = "5")]
+    rounds: NonZeroU64,
+    /// Measure this binary instead of building one.
+    #[arg(long, value_name = "FILE")]
+    sillage: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Write a longer copy of an LTTng trace, by repeating its packets at later times.
+    Lengthen {
+        /// The folder with the `metadata` file.
+        trace: PathBuf,
+        /// A folder to create.
+        output: PathBuf,
+        #[arg(long, value_name = "N", default_value = "10")]
+        times: NonZeroU64,
+    },
+}
+
+fn main() -> ExitCode {
+    match run(Arguments::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(cause) => {
+            eprintln!("error: {cause}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(arguments: Arguments) -> Result<()> {
+    if let Some(Command::Lengthen {
+        trace,
+        output,
+        times,
+    }) = &arguments.command
+    {
+        return lengthen::lengthen(trace, output, times.get());
+    }
+    let sets = arguments.sets.ok_or("SETS_DIR is missing")?;
+    let rounds = arguments.rounds.get();
+    let setting = report::setting(rounds)?;
+    let subject = Subject::new(arguments.sillage, &sets)?;
+    subject.verify_text()?;
+    let times = measure::best_times(&subject, rounds)?;
+    println!("{}", report::speed(rows::SPEED, &times));
+    let peaks = measure::peak_memory(&subject, rounds)?;
+    println!("{}\n{setting}", report::memory(rows::MEMORY, &peaks));
+    Ok(())
+}
