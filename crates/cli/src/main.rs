@@ -6,6 +6,7 @@ mod commands;
 mod console;
 mod lines;
 mod progress;
+mod range;
 mod report;
 
 use std::ffi::OsString;
@@ -18,16 +19,14 @@ use commands::{babeltrace2, check, explain, info, print};
 use report::{Failure, Status};
 
 /// Commands that later versions will have. They win over paths already, so that no script changes meaning.
-const RESERVED: [&str; 12] = [
+const RESERVED: &[&str] = &[
     "lint",
     "init",
     "convert",
     "capture",
-    "report",
     "why",
     "diff",
     "view",
-    "plot",
     "flow",
     "sql",
     "perf-script",
@@ -59,6 +58,8 @@ enum Command {
     Print(Box<print::Print>),
     Check(check::Check),
     Explain(explain::Explain),
+    Report(commands::totals::Report),
+    Plot(commands::plot::Plot),
     /// Take babeltrace2's arguments and print its text.
     Babeltrace2,
 }
@@ -86,6 +87,8 @@ fn run(words: Vec<OsString>) -> Outcome {
         Ok(Command::Print(command)) => command.run(),
         Ok(Command::Check(command)) => command.run(),
         Ok(Command::Explain(command)) => command.run(),
+        Ok(Command::Report(command)) => command.run(),
+        Ok(Command::Plot(command)) => command.run(),
         Ok(Command::Babeltrace2) => Err(Failure::Usage(
             "babeltrace2 must be the first argument".into(),
         )),

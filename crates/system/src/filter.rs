@@ -52,7 +52,7 @@ impl fmt::Display for FilterError {
 }
 
 /// `; did you mean a or b?`, or nothing.
-pub(crate) fn did_you_mean<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+pub fn did_you_mean<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     match closest(wanted, known).join(" or ") {
         none if none.is_empty() => none,
         names => format!("; did you mean {names}?"),

@@ -18,7 +18,8 @@ mod vocabulary;
 mod words;
 
 pub use coverage::Coverage;
-pub use filter::{Filter, FilterError, Matcher, ThreadChoice};
+pub use filter::{Filter, FilterError, Matcher, ThreadChoice, did_you_mean};
+pub use names::NamePattern;
 pub use selection::Selection;
 pub use summary::{Ability, Summary};
 pub use system::{Assumptions, System};

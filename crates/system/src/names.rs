@@ -26,7 +26,8 @@ pub(crate) struct Names {
     pub all: BTreeSet<String>,
 }
 
-pub(crate) struct NamePattern {
+/// A thread's name as a user gives it.
+pub struct NamePattern {
     text: String,
     wildcards: WildMatch,
 }

@@ -80,6 +80,8 @@ pub enum Fact<'a> {
     Free(i64),
     /// With an index in the labels.
     CallEntry(u32),
+    /// A call that goes back to the program with no exit to tell of it, as `rt_sigreturn` does.
+    CallMark(u32),
     /// With the process that a wait call returned.
     CallExit {
         waited: Option<i64>,

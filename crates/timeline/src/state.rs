@@ -221,6 +221,19 @@ impl State {
         &TABLE[self as usize]
     }
 
+    /// The states with this id or name, in any letter case.
+    pub fn named(word: &str) -> impl Iterator<Item = Self> {
+        let is_it = move |info: &StateInfo| {
+            [info.id, info.name]
+                .iter()
+                .any(|name| name.eq_ignore_ascii_case(word.trim()))
+        };
+        Self::ALL
+            .iter()
+            .copied()
+            .filter(move |state| is_it(state.info()))
+    }
+
     /// Whether something is going on: these decide if a row is empty.
     #[inline]
     pub fn is_activity(self) -> bool {

@@ -12,7 +12,11 @@ pub struct Totals {
 
 #[derive(Clone)]
 struct Sums {
-    open: Option<(State, i64)>,
+    open: Option<(State, i64, u32)>,
+    /// A bit for each state that it had in the window.
+    seen: u64,
+    /// For a thread, the CPUs that it ran on in the window.
+    cpus: Vec<TrackId>,
     /// By state, for those of threads and CPUs, which come first.
     times: [u64; STATES],
     /// The first and the last moment in the window at which it was there, and no zombie.
@@ -24,6 +28,8 @@ struct Sums {
 const STATES: usize = State::CpuUnknown as usize + 1;
 const NOTHING: Sums = Sums {
     open: None,
+    seen: 0,
+    cpus: Vec::new(),
     times: [0; STATES],
     life: None,
     switches: 0,
@@ -111,8 +117,24 @@ impl Totals {
         })
     }
 
+    /// Whether anything happened on the track during the window.
+    pub fn is_active(&self, track: TrackId) -> bool {
+        let seen = self.tracks.get(track as usize).map_or(0, |sums| sums.seen);
+        State::ALL
+            .iter()
+            .any(|&state| state.is_activity() && seen >> state as u8 & 1 == 1)
+    }
+
+    /// The tracks of the CPUs that a thread ran on during the window.
+    pub fn cpus_of(&self, thread: TrackId) -> &[TrackId] {
+        self.tracks
+            .get(thread as usize)
+            .map_or(&[], |sums| &sums.cpus)
+    }
+
     pub fn cpu(&self, track: TrackId) -> CpuTotals {
-        let sums = self.tracks.get(track as usize).unwrap_or(&NOTHING);
+        let nothing = NOTHING;
+        let sums = self.tracks.get(track as usize).unwrap_or(&nothing);
         let time = |state: State| sums.times[state as usize];
         CpuTotals {
             busy: time(State::CpuBusy),
@@ -131,25 +153,27 @@ impl Sink for Totals {
     fn change(&mut self, track: TrackId, change: Change) {
         let window = self.window.clone();
         let sums = self.sums(track);
-        let next = change
-            .state
-            .filter(|&state| (state as usize) < STATES)
-            .map(|state| (state, change.time));
-        let Some((state, since)) = std::mem::replace(&mut sums.open, next) else {
+        let next = change.state.map(|state| (state, change.time, change.value));
+        let Some((state, since, value)) = std::mem::replace(&mut sums.open, next) else {
             return;
         };
         let (begin, end) = (since.max(window.start), change.time.min(window.end));
-        if begin < end || window.contains(&since) {
-            sums.times[state as usize] += end.abs_diff(begin);
-            // A zombie is past its life. If it seems to come back, it was never known to be one.
-            let (_, last) = sums.life.get_or_insert((begin, begin));
-            if state != State::Zombie {
-                if *last != begin {
-                    sums.times[State::Unknown as usize] +=
-                        std::mem::take(&mut sums.times[State::Zombie as usize]);
-                }
-                *last = end;
-            }
+        if begin >= end && !window.contains(&since) {
+            return;
+        }
+        sums.seen |= 1 << state as u8;
+        let Some(time) = sums.times.get_mut(state as usize) else {
+            return;
+        };
+        *time += end.abs_diff(begin);
+        // A zombie is past its life. If it seems to come back, it was never known to be one.
+        let (_, last) = sums.life.get_or_insert((begin, begin));
+        if state != State::Zombie && std::mem::replace(last, end) != begin {
+            sums.times[State::Unknown as usize] +=
+                std::mem::take(&mut sums.times[State::Zombie as usize]);
+        }
+        if state == State::CpuBusy && !self.cpus_of(value).contains(&track) {
+            self.sums(value).cpus.push(track);
         }
     }
 

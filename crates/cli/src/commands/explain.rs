@@ -72,7 +72,7 @@ impl Explain {
         let errors = notices.filter(|notice| notice.severity == Severity::Error);
         let status = report::show_briefly(&errors.cloned().collect::<Vec<_>>());
         let platform = self.platform(system.as_ref())?;
-        let answer = explain::answer(&query, platform.as_ref())
+        let answer = super::states::add_to(explain::answer(&query, platform.as_ref()), &query)
             .map_err(|unknown| Failure::Usage(why_not_found(&unknown, system.as_ref())))?;
         if let Some(platform) = platform.filter(|platform| system.is_some() && !platform.is_linux())
         {

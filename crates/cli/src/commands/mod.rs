@@ -3,7 +3,11 @@ pub mod check;
 mod coverage;
 pub mod explain;
 pub mod info;
+pub mod plot;
 pub mod print;
+mod rows;
+mod states;
+pub mod totals;
 
 use std::ops::ControlFlow;
 

@@ -1,6 +1,5 @@
 //! `sillage print`.
 
-use std::cell::LazyCell;
 use std::io::{IsTerminal, Write};
 
 use clap::Args;
@@ -15,13 +14,11 @@ use crate::args::{Format, Input, Output, TimeArgs, Traces};
 use crate::console::Console;
 use crate::lines::Lines;
 use crate::progress::Progress;
+use crate::range::RangeArgs;
 use crate::report::{self, Failure, Status};
 
 /// Gaps listed at the end of `--format json`. Standard error has them all.
 const LISTED_GAPS: usize = 10_000;
-
-/// A time below this, this far before the first event, was meant as a delay.
-const YEAR_NS: i64 = 365 * 86_400 * sillage_model::NANOS_PER_SECOND;
 
 /// Print events, each raw value followed by its meaning.
 #[derive(Args)]
@@ -64,12 +61,8 @@ struct FilterArgs {
     /// `prev_state == preempted`, `flags & O_CREAT`, `filename ~ "*.so"`, with and, or, not.
     #[arg(short = 'w', long = "where", value_name = "EXPR")]
     conditions: Vec<String>,
-    /// Start here: nanoseconds, a time as it is printed, or +1.5s after the first event.
-    #[arg(long, value_name = "TIME", allow_negative_numbers = true)]
-    begin: Option<String>,
-    /// Stop before this time.
-    #[arg(long, value_name = "TIME", allow_negative_numbers = true)]
-    end: Option<String>,
+    #[command(flatten)]
+    range: RangeArgs,
     /// Stop after this many events.
     #[arg(short = 'n', long, value_name = "N")]
     limit: Option<u64>,
@@ -77,31 +70,7 @@ struct FilterArgs {
 
 impl FilterArgs {
     fn resolve(self, system: &System, times: &Times) -> Result<Filter, Failure> {
-        let first_time = LazyCell::new(|| system.recording.first_time());
-        let parse = |flag: &str, text: Option<String>| {
-            let parse = |text: String| {
-                let time = times
-                    .parse(&text, || *first_time)
-                    .map_err(|cause| format!("{flag} {text}: {cause}"))?;
-                if (1..YEAR_NS).contains(&time)
-                    && first_time.is_some_and(|first| first > time + YEAR_NS)
-                {
-                    let message = format!(
-                        "{flag} {text} is years before the trace; a delay from its first event is written as in +1.5s"
-                    );
-                    report::say(Severity::Warning, &message);
-                }
-                Ok(time)
-            };
-            text.map(parse).transpose().map_err(Failure::Usage)
-        };
-        let (begin, end) = (parse("--begin", self.begin)?, parse("--end", self.end)?);
-        if let Some((begin, end)) = begin.zip(end).filter(|(begin, end)| begin > end) {
-            let [begin, end] = [begin, end].map(|time| times.text(time, true));
-            return Err(Failure::Usage(format!(
-                "--begin, {begin}, is after --end, {end}"
-            )));
-        }
+        let (begin, end) = self.range.resolve(system, times)?;
         let threads = self
             .thread
             .iter()

@@ -35,6 +35,7 @@ enum Rule {
 enum Reading {
     NumberedCall { id: Field, words: Option<Words> },
     WaitExit { ret: Field },
+    CallMark(u32),
     Thread(threads::Reading),
     Resource(resources::Reading),
 }
@@ -138,6 +139,9 @@ impl<'a> Adapter<'a> {
                 words: words(platform, class, "id"),
                 id,
             }),
+            Some(Ok(call)) if call.ends_with("sigreturn") => {
+                Some(Reading::CallMark(self.label(call)))
+            }
             Some(Ok(call)) => return Rule::CallEntry(self.label(call)),
             Some(Err("wait4" | "waitpid")) => field("ret").map(|ret| Reading::WaitExit { ret }),
             Some(Err(_)) => return Rule::CallExit,
@@ -170,11 +174,17 @@ impl<'a> Adapter<'a> {
                 let fact = match &**reading {
                     Reading::NumberedCall { id, words } => {
                         let name = call_name(&event, id, words);
-                        Some(Fact::CallEntry(self.label(&name)))
+                        let label = self.label(&name);
+                        Some(if name.ends_with("sigreturn") {
+                            Fact::CallMark(label)
+                        } else {
+                            Fact::CallEntry(label)
+                        })
                     }
                     Reading::WaitExit { ret } => Some(Fact::CallExit {
                         waited: number(&event, ret),
                     }),
+                    Reading::CallMark(label) => Some(Fact::CallMark(*label)),
                     Reading::Thread(reading) => {
                         reading.fact(&event, self.system.platform_of(event.class))
                     }

@@ -22,7 +22,7 @@ pub enum Reading {
         device: Field,
         sector: Field,
         sectors: Field,
-        flags: Option<(Field, Option<Words>)>,
+        flags: Option<Box<(Field, Option<Words>)>>,
     },
     Frequency {
         cpu: Field,
@@ -102,7 +102,7 @@ pub fn reading(
         {
             recorded.disks = true;
             let flags = if edge == "issue" {
-                Some((field("rwbs")?, words(platform, class, "rwbs")))
+                Some(Box::new((field("rwbs")?, words(platform, class, "rwbs"))))
             } else {
                 None
             };
@@ -160,7 +160,7 @@ impl Reading {
                     sector: sector? as u64,
                     sectors: sectors? as u64,
                 };
-                let Some((flags, words)) = flags else {
+                let Some((flags, words)) = flags.as_deref() else {
                     return Some(Fact::Return(request));
                 };
                 let flags = event.get(flags)?;

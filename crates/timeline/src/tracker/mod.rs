@@ -153,6 +153,10 @@ impl Machine {
                 self.set_call(cpu, None, now, tracks);
             }
             Fact::CallEntry(_) => {}
+            Fact::CallMark(label) => {
+                self.set_call(cpu, Some(label), now, tracks);
+                self.set_call(cpu, None, now, tracks);
+            }
             Fact::Found {
                 who,
                 pid,

@@ -1,0 +1,179 @@
+//! `sillage plot`.
+
+use std::collections::HashSet;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use sillage_export::{Caption, Picture};
+use sillage_model::Severity;
+use sillage_timeline::{TrackId, TrackKind};
+
+use super::rows::{RowArgs, Rows};
+use crate::args::{Input, TimeArgs, Traces};
+use crate::progress::Progress;
+use crate::report::{self, Failure, count};
+use crate::{Outcome, cleanup};
+
+/// Draw the timeline with its legend, as SVG.
+#[derive(Args)]
+#[command(after_help = "Examples:
+  sillage plot trace -o timeline.svg
+  sillage plot trace --thread wl-hog --thread wl-victim --cpu 3 --begin +2s --end +2.2s -o hog.svg")]
+pub struct Plot {
+    #[command(flatten)]
+    traces: Traces,
+    /// The file to write, or `-` for standard output.
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// In pixels.
+    #[arg(long, default_value_t = 1200, value_parser = clap::value_parser!(u32).range(640..=8000))]
+    width: u32,
+    /// The most rows of each kind; of threads, those that ran most are drawn.
+    #[arg(long, value_name = "N", default_value_t = 48, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    max_rows: u16,
+    /// Draw on a dark ground.
+    #[arg(long)]
+    dark: bool,
+    #[command(flatten)]
+    rows: RowArgs,
+    #[command(flatten)]
+    time: TimeArgs,
+    #[command(flatten)]
+    input: Input,
+}
+
+impl Plot {
+    pub fn run(self) -> Outcome {
+        let (system, _spools) = self.input.open(&self.traces.paths)?;
+        let (times, jobs) = (self.time.of(&system.recording), self.input.jobs.count());
+        let rows = self.rows.read(&system, &times, jobs)?;
+        let (tracks, left_out) = choose(&rows, self.max_rows.into());
+        if tracks.is_empty()
+            || rows.window.is_empty()
+            || rows.names_threads && rows.threads.is_empty()
+        {
+            return Err(Failure::Usage(format!(
+                "nothing to draw: {}",
+                rows.why_empty(TrackKind::Thread, &times)
+            )));
+        }
+
+        // The rows are known only after one pass, and a second fills them in.
+        let mut picture = Picture::new(&rows.timeline, &tracks, rows.window.clone(), self.width);
+        let mut progress = Progress::new(system.recording.bytes(), true);
+        sillage_timeline::build(&system, jobs, &mut picture, |bytes| progress.advance(bytes));
+        drop(progress);
+        let name = |path: &PathBuf| {
+            path.file_name()
+                .unwrap_or(path.as_os_str())
+                .to_string_lossy()
+                .into_owned()
+        };
+        let remark = (left_out > 0).then(|| {
+            format!(
+                "{} with activity not drawn",
+                count(left_out as u64, "more row")
+            )
+        });
+        let caption = Caption {
+            title: self
+                .traces
+                .paths
+                .iter()
+                .map(name)
+                .collect::<Vec<_>>()
+                .join(", "),
+            origin: times.text(rows.timeline.begin, true),
+            remark: remark.clone(),
+        };
+        write(&self.output, &picture.svg(&caption, self.dark))?;
+        remark.iter().for_each(|remark| {
+            report::say(
+                Severity::Note,
+                &format!("{remark}; choose with --thread, --cpu or --max-rows"),
+            )
+        });
+        Ok(rows.status)
+    }
+}
+
+/// The tracks to draw, and how many more the limit leaves out.
+fn choose(rows: &Rows, most: usize) -> (HashSet<TrackId>, usize) {
+    let is_active = |id: &TrackId| rows.totals.is_active(*id);
+    let is_filtered = rows.names_threads || rows.names_cpus;
+    let ran_there = |cpu: &TrackId| {
+        rows.threads
+            .iter()
+            .any(|&thread| rows.totals.cpus_of(thread).contains(cpu))
+    };
+    let cpus = rows.cpus.iter().copied().filter(|cpu| {
+        rows.names_cpus
+            || if rows.names_threads {
+                ran_there(cpu)
+            } else {
+                is_active(cpu)
+            }
+    });
+    let cpus: Vec<_> = cpus.collect();
+    let is_of_drawn_cpu = |number| {
+        cpus.iter()
+            .any(|&cpu| rows.timeline.tracks[cpu as usize].number == number)
+    };
+    let resources = |kind| {
+        let of_kind = (0..)
+            .zip(&rows.timeline.tracks)
+            .filter(|(_, track)| track.kind == kind);
+        let is_wanted = |number| match kind {
+            TrackKind::Frequency => is_of_drawn_cpu(number),
+            _ => kind == TrackKind::Disk && !rows.names_cpus || !is_filtered,
+        };
+        of_kind
+            .filter(|(id, track)| is_active(id) && is_wanted(track.number))
+            .map(|(id, _)| id)
+            .collect::<Vec<_>>()
+    };
+    let threads = rows
+        .threads
+        .iter()
+        .copied()
+        .filter(|id| rows.names_threads || is_active(id))
+        .collect();
+    let kinds = [
+        TrackKind::Frequency,
+        TrackKind::Irq,
+        TrackKind::Softirq,
+        TrackKind::Trap,
+        TrackKind::Disk,
+    ];
+    let lists: Vec<Vec<_>> = kinds
+        .map(resources)
+        .into_iter()
+        .chain([cpus, threads])
+        .collect();
+    let left_out = lists
+        .iter()
+        .map(|list| list.len().saturating_sub(most))
+        .sum();
+    (
+        lists
+            .into_iter()
+            .flat_map(|list| list.into_iter().take(most))
+            .collect(),
+        left_out,
+    )
+}
+
+fn write(path: &Path, svg: &str) -> io::Result<()> {
+    if path == Path::new("-") {
+        return io::stdout().write_all(svg.as_bytes());
+    }
+    let named = |error| io::Error::other(format!("{}: {error}", path.display()));
+    let mut file = std::fs::File::create(path).map_err(named)?;
+    cleanup::set_unfinished(Some(path));
+    file.write_all(svg.as_bytes())
+        .map_err(named)
+        .inspect_err(|_| cleanup::remove_unfinished())?;
+    cleanup::set_unfinished(None);
+    Ok(())
+}

@@ -1,0 +1,411 @@
+//! `sillage report threads` and `sillage report cpus`.
+
+use std::io::{self, Write};
+
+use clap::{Args, ValueEnum};
+use serde_json::{Value, json};
+use sillage_model::Severity;
+use sillage_render::Times;
+use sillage_render::escape::for_terminal;
+use sillage_timeline::{TrackId, TrackKind};
+
+use super::rows::{RowArgs, Rows};
+use crate::Outcome;
+use crate::args::{Format, Input, Output, TimeArgs, Traces};
+use crate::console::Console;
+use crate::report::{self, count};
+
+const THREAD_COLUMNS: &[&str] = &[
+    "tid",
+    "pid",
+    "name",
+    "switch_ins",
+    "migrations",
+    "running_ns",
+    "runnable_ns",
+    "sleeping_ns",
+    "blocked_ns",
+    "unknown_ns",
+    "begin_ns",
+    "end_ns",
+    "user_ns",
+    "kernel_ns",
+    "interrupted_ns",
+    "stopped_ns",
+    "zombie_ns",
+    "host",
+];
+const CPU_COLUMNS: &[&str] = &[
+    "cpu",
+    "switches",
+    "busy_ns",
+    "irq_ns",
+    "softirq_ns",
+    "trap_ns",
+    "idle_ns",
+    "unknown_ns",
+    "host",
+];
+
+/// Sum where the time of each thread or CPU went.
+#[derive(Args)]
+#[command(after_help = "Examples:
+  sillage report threads trace --limit 10
+  sillage report threads trace --thread 'wl-*' --sort runnable
+  sillage report cpus trace --begin +1s --end +2s --format csv")]
+pub struct Report {
+    #[arg(value_enum, ignore_case = true)]
+    kind: Kind,
+    #[command(flatten)]
+    traces: Traces,
+    /// What to list threads by, the most first.
+    #[arg(
+        long,
+        value_enum,
+        value_name = "COLUMN",
+        default_value = "running",
+        ignore_case = true
+    )]
+    sort: Sort,
+    /// List only this many rows.
+    #[arg(short = 'n', long, value_name = "N")]
+    limit: Option<usize>,
+    #[command(flatten)]
+    rows: RowArgs,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    time: TimeArgs,
+    #[command(flatten)]
+    input: Input,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Kind {
+    /// Each thread's time running, waiting for a CPU, sleeping and blocked.
+    Threads,
+    /// Each CPU's time busy, in interrupts and idle.
+    Cpus,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Sort {
+    Running,
+    Runnable,
+    Sleeping,
+    Blocked,
+    SwitchIns,
+    Migrations,
+}
+
+impl Report {
+    pub fn run(self) -> Outcome {
+        let (system, _spools) = self.input.open(&self.traces.paths)?;
+        let times = self.time.of(&system.recording);
+        let mut rows = self.rows.read(&system, &times, self.input.jobs.count())?;
+        rows.threads.sort_by_cached_key(|&id| {
+            std::cmp::Reverse(rows.totals.thread(id).map(|sums| match self.sort {
+                Sort::Running => sums.running,
+                Sort::Runnable => sums.runnable,
+                Sort::Sleeping => sums.sleeping,
+                Sort::Blocked => sums.blocked,
+                Sort::SwitchIns => sums.switch_ins,
+                Sort::Migrations => sums.migrations,
+            }))
+        });
+        if rows.names_threads {
+            rows.cpus.retain(|cpu| {
+                rows.threads
+                    .iter()
+                    .any(|&thread| rows.totals.cpus_of(thread).contains(cpu))
+            });
+        }
+        let (kind, ids, columns) = match self.kind {
+            Kind::Threads => (TrackKind::Thread, &rows.threads[..], THREAD_COLUMNS),
+            Kind::Cpus => (
+                TrackKind::Cpu,
+                &rows.cpus[..if rows.window.is_empty() {
+                    0
+                } else {
+                    rows.cpus.len()
+                }],
+                CPU_COLUMNS,
+            ),
+        };
+        let listed = &ids[..ids.len().min(self.limit.unwrap_or(usize::MAX))];
+        let table = Table {
+            rows: &rows,
+            times: &times,
+            output: &self.output,
+        };
+        let objects = listed.iter().filter_map(|&id| {
+            if kind == TrackKind::Cpu {
+                Some(table.cpu(id))
+            } else {
+                table.thread(id)
+            }
+        });
+        let mut console = Console::new(&self.output, true);
+        match self.output.format {
+            Format::Text if listed.is_empty() => {}
+            Format::Text if kind == TrackKind::Cpu => table.write_cpus(listed, &mut console)?,
+            Format::Text => table.write_threads(listed, &mut console)?,
+            Format::Json => console.json(&table.whole(objects.collect()), Format::Json)?,
+            Format::Jsonl => objects
+                .into_iter()
+                .try_for_each(|row| console.json(&row, Format::Jsonl))?,
+            Format::Csv => console.csv(columns, &objects.collect::<Vec<_>>())?,
+        }
+        drop(console);
+        if ids.is_empty() {
+            report::say(Severity::Note, &rows.why_empty(kind, &times));
+        } else {
+            table.say_caveats(kind);
+        }
+        Ok(rows.status)
+    }
+}
+
+struct Table<'a> {
+    rows: &'a Rows,
+    times: &'a Times,
+    output: &'a Output,
+}
+
+fn milliseconds(nanoseconds: u64) -> String {
+    format!(
+        "{}.{:03}",
+        nanoseconds / 1_000_000,
+        nanoseconds / 1000 % 1000
+    )
+}
+
+/// The first column is text, and the others are numbers.
+fn write_aligned<const N: usize>(
+    header: [&str; N],
+    rows: &[[String; N]],
+    console: &mut Console,
+) -> io::Result<()> {
+    let header = header.map(String::from);
+    let width = |column: usize| {
+        rows.iter()
+            .chain([&header])
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or(0)
+    };
+    let widths: [usize; N] = std::array::from_fn(width);
+    let line = |row: &[String; N]| {
+        let numbers = row
+            .iter()
+            .zip(widths)
+            .skip(1)
+            .map(|(cell, width)| format!("  {cell:>width$}"));
+        format!("{:<1$}{2}", row[0], widths[0], numbers.collect::<String>())
+    };
+    let lines: String = rows.iter().map(|row| line(row) + "\n").collect();
+    write!(console, "{}\n{lines}", console.bold(&line(&header)))
+}
+
+impl Table<'_> {
+    fn time(&self, time: i64) -> Value {
+        self.output.big(Some(self.times.nanoseconds(None, time)))
+    }
+
+    fn host(&self, id: TrackId) -> &str {
+        let timeline = &self.rows.timeline;
+        &timeline.machines[timeline.tracks[id as usize].machine]
+    }
+
+    fn label(&self, id: TrackId) -> String {
+        let label = self.rows.timeline.tracks[id as usize].label();
+        for_terminal(&if self.rows.timeline.machines.len() > 1 {
+            format!("{}: {label}", self.host(id))
+        } else {
+            label
+        })
+        .into()
+    }
+
+    fn whole(&self, rows: Vec<Value>) -> Value {
+        let Rows {
+            window, timeline, ..
+        } = self.rows;
+        let bound = |time| {
+            if window.is_empty() {
+                Value::Null
+            } else {
+                self.time(time)
+            }
+        };
+        json!({
+            "begin_ns": bound(window.start),
+            "end_ns": bound(window.end),
+            "losses": self.rows.losses(),
+            "missing": timeline.missing,
+            "rows": rows,
+        })
+    }
+
+    fn thread(&self, id: TrackId) -> Option<Value> {
+        let (track, sums) = (
+            &self.rows.timeline.tracks[id as usize],
+            self.rows.totals.thread(id)?,
+        );
+        let time = |nanoseconds: u64| self.output.big(Some(nanoseconds));
+        Some(json!({
+            "tid": track.number,
+            "pid": track.pid,
+            "name": Some(&track.name).filter(|name| !name.is_empty()),
+            "switch_ins": sums.switch_ins,
+            "migrations": sums.migrations,
+            "running_ns": time(sums.running),
+            "runnable_ns": time(sums.runnable),
+            "sleeping_ns": time(sums.sleeping),
+            "blocked_ns": time(sums.blocked),
+            "unknown_ns": time(sums.unknown),
+            "begin_ns": self.time(sums.begin),
+            "end_ns": self.time(sums.end),
+            "user_ns": time(sums.user),
+            "kernel_ns": time(sums.kernel),
+            "interrupted_ns": time(sums.interrupted),
+            "stopped_ns": time(sums.stopped),
+            "zombie_ns": time(sums.zombie),
+            "host": self.host(id),
+        }))
+    }
+
+    fn cpu(&self, id: TrackId) -> Value {
+        let (sums, time) = (self.rows.totals.cpu(id), |nanoseconds: u64| {
+            self.output.big(Some(nanoseconds))
+        });
+        json!({
+            "cpu": self.rows.timeline.tracks[id as usize].number,
+            "switches": sums.switches,
+            "busy_ns": time(sums.busy),
+            "irq_ns": time(sums.irq),
+            "softirq_ns": time(sums.softirq),
+            "trap_ns": time(sums.trap),
+            "idle_ns": time(sums.idle),
+            "unknown_ns": time(sums.unknown),
+            "host": self.host(id),
+        })
+    }
+
+    fn write_threads(&self, ids: &[TrackId], console: &mut Console) -> io::Result<()> {
+        let row = |&id: &TrackId| {
+            let (sums, pid) = (
+                self.rows.totals.thread(id)?,
+                self.rows.timeline.tracks[id as usize].pid,
+            );
+            let [running, runnable, sleeping, blocked, unknown] = [
+                sums.running,
+                sums.runnable,
+                sums.sleeping,
+                sums.blocked,
+                sums.unknown,
+            ]
+            .map(milliseconds);
+            let pid = pid.map_or("?".into(), |pid| pid.to_string());
+            Some([
+                self.label(id),
+                pid,
+                running,
+                runnable,
+                sleeping,
+                blocked,
+                unknown,
+                sums.switch_ins.to_string(),
+                sums.migrations.to_string(),
+            ])
+        };
+        let header = [
+            "thread",
+            "pid",
+            "running ms",
+            "runnable ms",
+            "sleeping ms",
+            "blocked ms",
+            "unknown ms",
+            "switch-ins",
+            "migrations",
+        ];
+        write_aligned(
+            header,
+            &ids.iter().filter_map(row).collect::<Vec<_>>(),
+            console,
+        )
+    }
+
+    fn write_cpus(&self, ids: &[TrackId], console: &mut Console) -> io::Result<()> {
+        let whole = self.rows.window.end.abs_diff(self.rows.window.start) as f64;
+        let row = |&id: &TrackId| {
+            let sums = self.rows.totals.cpu(id);
+            let used = format!(
+                "{:.1}%",
+                100.0 * (sums.busy + sums.irq + sums.softirq + sums.trap) as f64 / whole
+            );
+            let [busy, irq, softirq, idle, unknown] = [
+                sums.busy + sums.trap,
+                sums.irq,
+                sums.softirq,
+                sums.idle,
+                sums.unknown,
+            ]
+            .map(milliseconds);
+            [
+                self.label(id),
+                used,
+                busy,
+                irq,
+                softirq,
+                idle,
+                unknown,
+                sums.switches.to_string(),
+            ]
+        };
+        let header = [
+            "",
+            "used",
+            "threads ms",
+            "IRQ ms",
+            "softirq ms",
+            "idle ms",
+            "unknown ms",
+            "switches",
+        ];
+        write_aligned(header, &ids.iter().map(row).collect::<Vec<_>>(), console)
+    }
+
+    /// What the figures cannot tell apart.
+    fn say_caveats(&self, kind: TrackKind) {
+        if let losses @ 1.. = self.rows.losses() {
+            let losses = count(losses as u64, "place");
+            report::say(
+                Severity::Warning,
+                &format!("events are missing in {losses}; what they hide counts as unknown"),
+            );
+        }
+        let needed: &[_] = if kind == TrackKind::Cpu {
+            &["sched_switch", "irq_"]
+        } else {
+            &["sched_wak"]
+        };
+        let matters = |events: &str| needed.iter().any(|start| events.starts_with(start));
+        for missing in self
+            .rows
+            .timeline
+            .missing
+            .iter()
+            .filter(|missing| matters(&missing.events))
+        {
+            report::say(
+                Severity::Note,
+                &format!(
+                    "this trace cannot show {}; to record that: {}",
+                    missing.what, missing.command
+                ),
+            );
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! The legend: every state that the picture's kinds of row can have, with its meaning.
+
+use sillage_timeline::{State, TrackKind};
+
+use crate::Picture;
+use crate::svg::{MARGIN, Svg, escape, put};
+
+const LINE: u32 = 15;
+const COLUMN: u32 = 560;
+const CHARACTER_PIXELS: f64 = 4.8;
+
+enum Line {
+    Heading(&'static str),
+    State(State),
+    Loss,
+}
+
+/// Returns where the legend ends.
+pub fn draw(picture: &Picture<'_>, top: u32, svg: &mut Svg) -> u32 {
+    let is_drawn = |kind: &TrackKind| {
+        picture
+            .rows
+            .keys()
+            .any(|&id| picture.timeline.tracks[id as usize].kind == *kind)
+    };
+    let section = |kind: TrackKind| {
+        let states = State::ALL
+            .iter()
+            .filter(move |state| state.info().kind == kind)
+            .map(|&state| Line::State(state));
+        [Line::Heading(kind.title())]
+            .into_iter()
+            .chain(states)
+            .collect::<Vec<_>>()
+    };
+    let sections = TrackKind::ALL.into_iter().filter(is_drawn).map(section);
+    let sections: Vec<_> = sections
+        .chain([vec![Line::Heading("Any row"), Line::Loss]])
+        .collect();
+
+    let columns = ((picture.width - 2 * MARGIN) / COLUMN).max(1);
+    let width = (picture.width - 2 * MARGIN) / columns;
+    let (occurring, mut bottoms) = (picture.states(), vec![top; columns as usize]);
+    let window = &picture.scale.window;
+    let has_loss = picture
+        .timeline
+        .losses
+        .iter()
+        .any(|loss| loss.begin < window.end && loss.end >= window.start);
+    for section in sections {
+        let Some((column, y)) = (0..).zip(&mut bottoms).min_by_key(|(_, bottom)| **bottom) else {
+            break;
+        };
+        let x = MARGIN + column * width;
+        for line in section {
+            let (name, meaning, fill, height, occurs) = match line {
+                Line::Heading(title) => {
+                    put!(
+                        svg,
+                        r#"<text x="{x}" y="{}" class="bold">{title}</text>"#,
+                        *y + 11
+                    );
+                    *y += LINE;
+                    continue;
+                }
+                Line::State(state) => {
+                    let info = state.info();
+                    (
+                        info.name,
+                        info.meaning,
+                        svg.fill(state),
+                        info.height,
+                        occurring.contains(&state),
+                    )
+                }
+                Line::Loss => (
+                    State::LOSS.0,
+                    State::LOSS.1,
+                    "url(#loss)".into(),
+                    100,
+                    has_loss,
+                ),
+            };
+            let height = (u32::from(height) * 12).div_ceil(100);
+            let first_sentence = meaning.split_inclusive(". ").next().unwrap_or(meaning);
+            let room = (f64::from(width - 170) / CHARACTER_PIXELS) as usize;
+            put!(
+                svg,
+                r#"<g opacity="{}"><title>{}</title>"#,
+                if occurs { 1.0 } else { 0.4 },
+                escape(meaning, usize::MAX)
+            );
+            put!(
+                svg,
+                r#"<rect x="{x}" y="{}" width="22" height="{height}" fill="{fill}"/>"#,
+                *y + 1 + (12 - height) / 2
+            );
+            put!(svg, r#"<text x="{}" y="{}">{name}</text>"#, x + 28, *y + 11);
+            put!(
+                svg,
+                r#"<text x="{}" y="{}" font-size="10" class="faint">{}</text></g>"#,
+                x + 162,
+                *y + 11,
+                escape(first_sentence, room)
+            );
+            *y += LINE;
+        }
+        *y += 5;
+    }
+    bottoms.into_iter().max().unwrap_or(top)
+}
