@@ -151,6 +151,21 @@ impl Input {
     }
 }
 
+impl Input {
+    /// All that the timeline of these traces depends on. It must be taken before they are opened.
+    pub fn index_key(&self, paths: &[PathBuf]) -> sillage_index::Key {
+        let files: Vec<_> = paths.iter().chain(&self.metadata).collect();
+        let options = (
+            paths.len(),
+            self.input_format.is_some(),
+            &self.shift,
+            self.max_unpacked,
+            self.platform.assumptions(),
+        );
+        sillage_index::Key::new(&files, &format!("{options:?}"))
+    }
+}
+
 fn parse_shift(text: &str) -> Result<(PathBuf, i128), String> {
     let (trace, duration) = text.rsplit_once('=').ok_or("expected TRACE=DURATION")?;
     let duration = parse_duration(duration.trim()).or_else(|| duration.trim().parse().ok());

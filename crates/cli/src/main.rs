@@ -15,7 +15,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use commands::{babeltrace2, check, explain, info, print};
+use commands::{babeltrace2, check, explain, info, print, view};
 use report::{Failure, Status};
 
 /// Commands that later versions will have. They win over paths already, so that no script changes meaning.
@@ -26,7 +26,6 @@ const RESERVED: &[&str] = &[
     "capture",
     "why",
     "diff",
-    "view",
     "flow",
     "sql",
     "perf-script",
@@ -60,6 +59,7 @@ enum Command {
     Explain(explain::Explain),
     Report(commands::totals::Report),
     Plot(commands::plot::Plot),
+    View(view::View),
     /// Take babeltrace2's arguments and print its text.
     Babeltrace2,
 }
@@ -89,6 +89,7 @@ fn run(words: Vec<OsString>) -> Outcome {
         Ok(Command::Explain(command)) => command.run(),
         Ok(Command::Report(command)) => command.run(),
         Ok(Command::Plot(command)) => command.run(),
+        Ok(Command::View(command)) => command.run(),
         Ok(Command::Babeltrace2) => Err(Failure::Usage(
             "babeltrace2 must be the first argument".into(),
         )),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use sillage_model::{Batch, ByteBuffer, EventClass, Member, Scope, Thread, Type, Value, View};
+use sillage_model::{Batch, ByteBuffer, EventClass, Member, Row, Scope, Thread, Type, Value, View};
 use sillage_system::{Node, System};
 
 use crate::escape::{Plain, for_terminal, put_for_terminal, text_in};
@@ -199,6 +199,44 @@ impl<'a> Readable<'a> {
                 &format!("){reset}"),
             ))));
         }
+    }
+
+    /// One value of an event as its line has it, with the meanings that `node` gives.
+    pub fn value_text(&self, (batch, row): (&Batch, &Row), view: View<'_>, node: &Node) -> String {
+        let template = Builder::build(|b| self.value(b, view.ty, node));
+        self.text_of((batch, row), [(&template, view.bytes)])
+    }
+
+    /// What follows an event's name on its line.
+    pub fn fields_text(&self, batch: &Batch, row: &Row) -> String {
+        let text = self.class_text(row.class as usize);
+        let event = batch.event(row, self.system.classes());
+        let parts = [
+            Some((&text.payload, event.scope_bytes(Scope::Payload))),
+            text.contexts.as_ref().zip(Some(event.bytes())),
+            Some((&text.packet, event.scope_bytes(Scope::Packet))),
+        ];
+        let text = self.text_of((batch, row), parts.into_iter().flatten());
+        text.trim_start().into()
+    }
+
+    fn text_of<'t>(
+        &self,
+        (batch, row): (&Batch, &Row),
+        parts: impl IntoIterator<Item = (&'t Template, &'t [u8])>,
+    ) -> String {
+        let mut out = ByteBuffer::default();
+        let mut run = Run {
+            dialect: self,
+            notes: &mut Default::default(),
+            classes: self.system.classes(),
+            batch,
+            row: Some(row),
+        };
+        for (template, bytes) in parts {
+            run.write_apart(template, bytes, &mut out);
+        }
+        String::from_utf8_lossy(out.as_slice()).into_owned()
     }
 
     fn put_thread(&self, thread: &Thread, out: &mut ByteBuffer) {

@@ -8,6 +8,7 @@ pub mod print;
 mod rows;
 mod states;
 pub mod totals;
+pub mod view;
 
 use std::ops::ControlFlow;
 

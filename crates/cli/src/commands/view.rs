@@ -1,0 +1,136 @@
+//! `sillage view`.
+
+use std::io::{self, Write};
+use std::net::{Ipv4Addr, TcpListener};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clap::Args;
+use sillage_index::Options;
+use sillage_model::Severity;
+use sillage_server::{Server, Viewer};
+
+use crate::Outcome;
+use crate::args::{Input, Traces};
+use crate::progress::Progress;
+use crate::report::{self, Failure, Status};
+
+/// Tried first, so that a tunnel can be set up once.
+const USUAL_PORT: u16 = 7455;
+
+/// Show the timeline in a browser.
+#[derive(Args)]
+#[command(
+    after_help = "The first line of the output is the page's address. Ctrl-C ends the server.
+
+Examples:
+  sillage view trace
+  ssh -t -L 7455:127.0.0.1:7455 host sillage view trace --port 7455 --no-open"
+)]
+pub struct View {
+    #[command(flatten)]
+    traces: Traces,
+    /// Listen on this port of 127.0.0.1; 0 picks a free one. [default: 7455, or else a free one]
+    #[arg(long, value_name = "N")]
+    port: Option<u16>,
+    /// Print the address, but start no browser.
+    #[arg(long)]
+    no_open: bool,
+    /// Neither use nor keep an index in the cache.
+    #[arg(long)]
+    no_cache: bool,
+    #[command(flatten)]
+    input: Input,
+}
+
+impl View {
+    pub fn run(self) -> Outcome {
+        let (paths, jobs) = (&self.traces.paths, self.input.jobs.count());
+        let options = if self.no_cache {
+            Options::uncached(jobs)
+        } else {
+            Options::from_env(jobs).map_err(|error| Failure::Usage(error.to_string()))?
+        };
+        let listener = listen(self.port)?;
+        let key = self.input.index_key(paths);
+        let (system, _spools) = self.input.open(paths)?;
+        report::show_briefly(&system.recording.notices);
+
+        let cannot_serve = |error| Failure::Usage(format!("cannot serve the page: {error}"));
+        let bytes = system.recording.bytes();
+        let viewer = Arc::new(Viewer::new(system, title(paths), key, options));
+        let server = Server::new(listener, Arc::clone(&viewer)).map_err(cannot_serve)?;
+        let url = server.url().to_owned();
+        writeln!(io::stdout(), "{url}")?;
+        io::stdout().flush()?;
+
+        let thread = std::thread::Builder::new;
+        thread()
+            .spawn(move || index(&viewer, bytes))
+            .map_err(cannot_serve)?;
+        if !self.no_open {
+            // Some launchers return only when the browser ends.
+            thread()
+                .spawn(move || open_browser(&url))
+                .map_err(cannot_serve)?;
+        }
+        server.run().map_err(cannot_serve)?;
+        Ok(Status::Done)
+    }
+}
+
+fn listen(port: Option<u16>) -> Result<TcpListener, Failure> {
+    let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
+    match port {
+        Some(port) => {
+            bind(port).map_err(|error| format!("--port {port}: {error}; --port 0 picks a free one"))
+        }
+        None => bind(USUAL_PORT)
+            .or_else(|_| bind(0))
+            .map_err(|error| format!("cannot listen on 127.0.0.1: {error}")),
+    }
+    .map_err(Failure::Usage)
+}
+
+fn title(paths: &[PathBuf]) -> String {
+    let name = |path: &PathBuf| {
+        if path.as_os_str() == "-" {
+            return "standard input".into();
+        }
+        let whole = path.canonicalize().unwrap_or_else(|_| path.clone());
+        let name = path.file_name().or(whole.file_name());
+        name.unwrap_or(path.as_os_str()).display().to_string()
+    };
+    paths.iter().map(name).collect::<Vec<String>>().join(", ")
+}
+
+fn index(viewer: &Viewer, bytes: u64) {
+    let mut progress = Progress::new(bytes, true);
+    let outcome = viewer.index(|bytes| progress.advance(bytes));
+    drop(progress);
+    match outcome {
+        Ok(indexed) => {
+            if let Some(notice) = &indexed.notice {
+                report::say(Severity::Warning, notice);
+            }
+            let message = format!(
+                "the index is complete{}: {}. Ctrl-C ends the server",
+                if indexed.was_cached {
+                    ", from the cache"
+                } else {
+                    ""
+                },
+                report::count(indexed.events, "event")
+            );
+            report::say(Severity::Note, &message);
+        }
+        Err(message) => report::say(Severity::Error, &message),
+    }
+}
+
+fn open_browser(url: &str) {
+    if open::that_detached(url).is_err() {
+        let message = "no browser could be started; open the address above in one";
+        report::say(Severity::Note, message);
+    }
+}

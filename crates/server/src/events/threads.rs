@@ -1,0 +1,135 @@
+//! From an event's thread to its track, and from a thread's name to its events.
+
+use std::collections::{HashMap, HashSet};
+
+use sillage_model::{Event, Trace, closest};
+use sillage_system::{System, ThreadChoice};
+use sillage_timeline::{Timeline, TrackId, TrackKind};
+
+/// Where Linux cuts a thread's name.
+const NAME_BYTES: usize = 15;
+
+pub(crate) struct Threads {
+    /// By stream, an index in [`Timeline::machines`].
+    machines: Vec<Option<usize>>,
+    /// By machine and id, the threads that had the id, each with its beginning, in that order.
+    lives: HashMap<(usize, i64), Vec<(i64, TrackId)>>,
+}
+
+impl Threads {
+    pub fn new(system: &System, timeline: &Timeline) -> Self {
+        let mut lives = HashMap::<_, Vec<_>>::new();
+        for (id, track) in (0..).zip(&timeline.tracks) {
+            if track.kind == TrackKind::Thread {
+                let key = (track.machine, track.number);
+                lives.entry(key).or_default().push((track.begin, id));
+            }
+        }
+        lives.values_mut().for_each(|lives| lives.sort_unstable());
+        let (by_trace, streams) = (machines(system, timeline), &system.recording.streams);
+        Self {
+            machines: streams.iter().map(|s| by_trace[s.trace]).collect(),
+            lives,
+        }
+    }
+
+    pub fn machine_of(&self, event: &Event<'_>) -> Option<usize> {
+        self.machines[event.segment.stream]
+    }
+
+    pub fn track_of(&self, event: &Event<'_>) -> Option<TrackId> {
+        let key = (self.machine_of(event)?, event.thread()?.tid?);
+        let lives = self.lives.get(&key)?;
+        let begun = lives.partition_point(|&(begin, _)| begin <= event.row.time);
+        Some(lives[begun.saturating_sub(1)].1)
+    }
+}
+
+/// By trace. A timeline has a machine for each kernel trace, in their order and named after its
+/// host; a trace of user space belongs to the first on its host.
+fn machines(system: &System, timeline: &Timeline) -> Vec<Option<usize>> {
+    let mut earlier = HashMap::<String, usize>::new();
+    let machine = |trace: &Trace| {
+        let path = || trace.paths[0].display().to_string();
+        let host = trace.env("hostname").map_or_else(path, String::from);
+        let mut named = (0..timeline.machines.len()).filter(|&at| timeline.machines[at] == host);
+        if trace.env("domain") == Some("ust") {
+            return named.next();
+        }
+        let count = earlier.entry(host.clone()).or_default();
+        *count += 1;
+        named.nth(*count - 1)
+    };
+    system.recording.traces.iter().map(machine).collect()
+}
+
+/// The threads that a filter asks for. As in `print`, a name means those that ended with it, but
+/// here the tracks tell which they are, and no pass over the trace is needed.
+#[derive(Default)]
+pub(super) struct Chosen {
+    ids: HashSet<i64>,
+    tracks: HashSet<TrackId>,
+    /// For threads that have no track: the idle tasks, and all in a trace of user space alone.
+    names: Vec<String>,
+    /// On names that no track has.
+    pub hints: Vec<String>,
+}
+
+impl Chosen {
+    pub fn new(timeline: &Timeline, choices: &[ThreadChoice]) -> Self {
+        let mut chosen = Self::default();
+        for choice in choices {
+            match choice {
+                ThreadChoice::Id(tid) => _ = chosen.ids.insert(*tid),
+                ThreadChoice::Name(name) => chosen.add_name(timeline, name),
+            }
+        }
+        chosen
+    }
+
+    fn add_name(&mut self, timeline: &Timeline, wanted: &str) {
+        let tracks = (0..).zip(&timeline.tracks);
+        let threads = tracks.filter(|(_, track)| track.kind == TrackKind::Thread);
+        let named = threads
+            .clone()
+            .filter(|(_, track)| is_named(track.name.as_bytes(), wanted));
+        let mut found: Vec<TrackId> = named.map(|(id, _)| id).collect();
+        let tid = wanted.rsplit_once('/').and_then(|(_, id)| id.parse().ok());
+        if found.is_empty() {
+            let labelled = threads
+                .clone()
+                .filter(|(_, track)| Some(track.number) == tid && track.label() == wanted);
+            found.extend(labelled.map(|(id, _)| id));
+        }
+        if found.is_empty() && threads.clone().next().is_some() {
+            let names: HashSet<_> = threads.map(|(_, track)| track.name.as_str()).collect();
+            let mut names = Vec::from_iter(names);
+            names.sort_unstable();
+            let suggestion = match closest(wanted, names).join(" or ") {
+                none if none.is_empty() => none,
+                names => format!("; did you mean {names}?"),
+            };
+            self.hints.push(format!(
+                "no thread in this trace ended with the name {wanted}{suggestion}"
+            ));
+        }
+        self.tracks.extend(found);
+        self.names.push(wanted.into());
+    }
+
+    pub fn includes(&self, threads: &Threads, event: &Event<'_>) -> bool {
+        let Some(thread) = event.thread() else {
+            return false;
+        };
+        let has_name = |name: &String| is_named(thread.name.as_bytes(), name);
+        thread.tid.is_some_and(|tid| self.ids.contains(&tid))
+            || match threads.track_of(event) {
+                Some(track) => self.tracks.contains(&track),
+                None => self.names.iter().any(has_name),
+            }
+    }
+}
+
+fn is_named(name: &[u8], wanted: &str) -> bool {
+    name == wanted.as_bytes() || name.len() == NAME_BYTES && wanted.as_bytes().starts_with(name)
+}
