@@ -1,0 +1,103 @@
+import type { EventBatch, Interval, Overview, Row, Status, Summary, Timeline, TrackId } from "./types";
+
+/** The server understood the request and refused it; the message is for the user. */
+export class Refusal extends Error {
+  constructor(
+    message: string,
+    readonly status: number,
+  ) {
+    super(message);
+  }
+}
+
+export const UNREACHABLE =
+  "The server does not answer. If sillage view has been stopped, run it again and open the address that it prints.";
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The filters of `sillage print`, as typed. */
+export interface Filters {
+  event: string;
+  thread: string;
+  cpu: string;
+  where: string;
+}
+
+export type IntervalQuery =
+  { track: TrackId; time: number; slack?: number } | { track: TrackId; index: number; step: "next" | "previous" };
+
+export interface EventQuery {
+  time: number;
+  direction: "after" | "before";
+  skip: number;
+  limit: number;
+}
+
+type Parameters = Record<string, string | number | string[] | undefined>;
+
+/** The items of a list typed with commas. */
+function items(text: string): string[] {
+  return text
+    .split(",")
+    .map((item) => item.trim())
+    .filter((item) => item !== "");
+}
+
+export class Client {
+  /** Told after each request whether the server answered. */
+  onContact: (isReachable: boolean) => void = () => undefined;
+
+  status(): Promise<Status> {
+    return this.get("status");
+  }
+
+  timeline(): Promise<Timeline> {
+    return this.get("timeline");
+  }
+
+  overview(width: number): Promise<Overview> {
+    return this.get("overview", { width });
+  }
+
+  async rows(tracks: TrackId[], begin: number, end: number, width: number): Promise<Row[]> {
+    return (await this.get<{ rows: Row[] }>("rows", { tracks: tracks.join(), begin, end, width })).rows;
+  }
+
+  async interval(query: IntervalQuery, withEvents = false): Promise<Interval | null> {
+    try {
+      return await this.get("interval", { ...query, events: withEvents ? 1 : undefined });
+    } catch (error) {
+      if (error instanceof Refusal && error.status === 404) return null;
+      throw error;
+    }
+  }
+
+  events(query: EventQuery, filters: Filters, signal?: AbortSignal): Promise<EventBatch> {
+    const { event, thread, cpu, where } = filters;
+    const chosen = { event: items(event).join(), thread: items(thread), cpu: items(cpu).join(), where: where.trim() };
+    return this.get("events", { ...query, ...chosen }, signal);
+  }
+
+  /** With no tracks, sums all threads. */
+  summary(begin: number, end: number, tracks: TrackId[], signal?: AbortSignal): Promise<Summary> {
+    return this.get("summary", { begin, end, tracks: tracks.join() }, signal);
+  }
+
+  private async get<T>(route: string, parameters: Parameters = {}, signal?: AbortSignal): Promise<T> {
+    const query = new URLSearchParams();
+    for (const [name, values] of Object.entries(parameters)) {
+      for (const value of [values ?? []].flat()) if (value !== "") query.append(name, String(value));
+    }
+    const response = await fetch(`api/${route}?${query.toString()}`, { signal }).catch((error: unknown) => {
+      if (signal?.aborted) throw error;
+      this.onContact(false);
+      throw new Error(UNREACHABLE);
+    });
+    this.onContact(true);
+    if (response.ok) return (await response.json()) as T;
+    const body = (await response.json().catch(() => ({}))) as { error?: string };
+    throw new Refusal(body.error ?? `The server answered with status ${response.status}.`, response.status);
+  }
+}

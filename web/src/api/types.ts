@@ -1,0 +1,158 @@
+// The server's answers. Times are nanoseconds since the trace's first event.
+
+/** An index in `Timeline.tracks`. */
+export type TrackId = number;
+/** An index in `Timeline.states`. */
+export type StateId = number;
+
+export interface Status {
+  phase: "indexing" | "ready" | "failed";
+  done: number;
+  total: number;
+  error: string | null;
+  title: string;
+}
+
+export type Pattern = "solid" | "rising" | "falling" | "bars" | "dots";
+
+export interface StateInfo {
+  id: string;
+  kind: string;
+  name: string;
+  meaning: string;
+  events: string;
+  lttv: string | null;
+  colors: [light: string, dark: string];
+  pattern: Pattern;
+  /** Percent of the row. */
+  height: number;
+  /** What an interval's value stands for. */
+  detail: "none" | "track" | "waker" | "rival" | "label" | "depth" | "kilohertz";
+  occurs: boolean;
+}
+
+export interface Track {
+  kind: string;
+  label: string;
+  number: number;
+  pid: number | null;
+  machine: number;
+  active: boolean;
+  begin: number;
+  end: number;
+}
+
+export interface Group {
+  title: string;
+  tracks: TrackId[];
+}
+
+export interface Loss {
+  machine: number;
+  cpu: number | null;
+  begin: number;
+  end: number;
+  cause: string;
+  damage: boolean;
+}
+
+export interface Missing {
+  what: string;
+  events: string;
+  command: string;
+}
+
+export interface Timeline {
+  title: string;
+  facts: [label: string, text: string][];
+  origin_text: string;
+  duration: number;
+  events: number;
+  states: StateInfo[];
+  kinds: { id: string; title: string }[];
+  loss: { name: string; meaning: string };
+  tracks: Track[];
+  groups: Group[];
+  labels: string[];
+  event_names: string[];
+  losses: Loss[];
+  missing: Missing[];
+  notices: string[];
+}
+
+/** Interval `i` lasts from `times[i]` to `times[i + 1]`. */
+export interface ExactRow {
+  track: TrackId;
+  times: ArrayLike<number>;
+  states: ArrayLike<StateId>;
+  values: ArrayLike<number>;
+}
+
+export interface BucketedRow {
+  track: TrackId;
+  start: number;
+  step: number;
+  /** Runs of `repeat, value, k`, each followed by `k` pairs of a state and its share out of 255. */
+  buckets: ArrayLike<number>;
+}
+
+export type Row = ExactRow | BucketedRow;
+
+export interface Overview {
+  step: number;
+  busy: number[];
+}
+
+export interface Field {
+  name: string;
+  raw: string;
+  reading: string | null;
+  meaning: string | null;
+  unit: string | null;
+}
+
+export interface TraceEvent {
+  time: number | null;
+  name: string;
+  cpu: number | null;
+  tid: number | null;
+  thread: string | null;
+  track: TrackId | null;
+  text: string;
+  summary: string | null;
+  fields: Field[];
+}
+
+export interface Moment {
+  track: TrackId;
+  time: number;
+}
+
+export interface Interval {
+  track: TrackId;
+  index: number;
+  begin: number;
+  end: number;
+  state: StateId;
+  value: number;
+  cpu: number | null;
+  waker: Moment | null;
+  overlaps_loss: boolean;
+  began?: TraceEvent[];
+  ended?: TraceEvent[];
+}
+
+export interface EventBatch {
+  events: TraceEvent[];
+  reached: number;
+  done: boolean;
+  hints: string[];
+}
+
+export type Totals = [state: StateId, ns: number][];
+
+export interface Summary {
+  rows: { track: TrackId; totals: Totals }[];
+  more: number;
+  totals: Totals;
+}

@@ -1,0 +1,42 @@
+import type { Field, TraceEvent } from "../api/types";
+import { formatTime } from "../logic/format";
+import { TrackLink } from "./TrackLink";
+
+function FieldRow({ field: { name, raw, reading, meaning, unit } }: { field: Field }) {
+  return (
+    <tr>
+      <th scope="row">{name}</th>
+      <td class="value">
+        {raw}
+        {reading ? <span class="reading"> ({reading})</span> : unit && <span class="muted"> {unit}</span>}
+      </td>
+      <td class="muted">{meaning}</td>
+    </tr>
+  );
+}
+
+/** An event with each of its fields explained. */
+export function EventCard({ event }: { event: TraceEvent }) {
+  return (
+    <article class="event">
+      <p class="event-title">
+        <b>{event.name}</b>
+        {event.time !== null && <span>{formatTime(event.time)}</span>}
+        {event.cpu !== null && <span>CPU {event.cpu}</span>}
+        {event.track === null ? (
+          <span>{event.thread}</span>
+        ) : (
+          <TrackLink track={event.track} time={event.time ?? undefined} />
+        )}
+      </p>
+      {event.summary && <p>{event.summary}</p>}
+      <table>
+        <tbody>
+          {event.fields.map((field, i) => (
+            <FieldRow key={i} field={field} />
+          ))}
+        </tbody>
+      </table>
+    </article>
+  );
+}

@@ -1,0 +1,72 @@
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { useViewer } from "./hooks";
+import { IconButton } from "./Icon";
+
+const TOPICS: Record<string, [keys: string[], action: string][]> = {
+  Move: [
+    [["W", "S"], "Zoom in and out around the pointer"],
+    [["A", "D"], "Pan left and right"],
+    [["Ctrl + wheel", "Pinch"], "Zoom"],
+    [["Shift + drag", "Shift + wheel"], "Pan"],
+    [["Wheel"], "Scroll the rows"],
+    [["F"], "Fit the selection"],
+    [["0"], "Show the whole trace"],
+  ],
+  Select: [
+    [["Click"], "An interval, its events and its waker"],
+    [["Drag"], "A range, summed by thread and state"],
+    [["[", "]", "←", "→"], "Previous and next state of the row"],
+    [["↑", "↓"], "The row above and below"],
+    [["P"], "Pin or unpin the row"],
+    [["Esc"], "Clear the selection"],
+  ],
+  Find: [
+    [["/"], "Search threads and events"],
+    [["Enter", "Shift + Enter"], "Next and previous occurrence of an event"],
+    [["E"], "Open or close the event table"],
+    [["?"], "This list"],
+  ],
+};
+
+function Dialog({ onClose }: { onClose: () => void }) {
+  const ref = useRef<HTMLDialogElement>(null);
+  useLayoutEffect(() => ref.current?.showModal(), []);
+  return (
+    <dialog
+      ref={ref}
+      class="help"
+      aria-label="Mouse and keys"
+      onClose={onClose}
+      onClick={(event) => {
+        if (event.target === ref.current) onClose();
+      }}
+    >
+      <div>
+        <header>
+          <h2>Mouse and keys</h2>
+          <IconButton icon="close" label="Close" onClick={onClose} />
+        </header>
+        {Object.entries(TOPICS).map(([topic, entries]) => (
+          <section key={topic}>
+            <h3>{topic}</h3>
+            {entries.map(([keys, action]) => (
+              <p key={action}>
+                <span>
+                  {keys.map((key) => (
+                    <kbd key={key}>{key}</kbd>
+                  ))}
+                </span>
+                {action}
+              </p>
+            ))}
+          </section>
+        ))}
+      </div>
+    </dialog>
+  );
+}
+
+export function Help() {
+  const viewer = useViewer("showsHelp");
+  return viewer.state.showsHelp ? <Dialog onClose={() => viewer.set({ showsHelp: false })} /> : null;
+}

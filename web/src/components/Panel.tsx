@@ -1,0 +1,77 @@
+// The bottom panel and its bar.
+import { useMemo, useState } from "preact/hooks";
+import { formatCount } from "../logic/format";
+import { TABS, type Tab } from "../logic/hash";
+import { clamp } from "../logic/span";
+import { drag } from "../viewer/gestures";
+import { EventTable } from "./EventTable";
+import { useViewer } from "./hooks";
+import { IconButton } from "./Icon";
+import { Notes } from "./Notes";
+import { RangeTable } from "./RangeTable";
+import { SelectionDetails } from "./SelectionDetails";
+
+const CONTENTS = { selection: SelectionDetails, range: RangeTable, events: EventTable, notes: Notes };
+const TITLES: Record<Tab, string> = { selection: "Interval", range: "Range", events: "Events", notes: "Notes" };
+const LOWEST = 80;
+
+function EmptyRowsToggle() {
+  const viewer = useViewer("showsEmpty");
+  const count = useMemo(() => viewer.timeline.tracks.filter((track) => !track.active).length, [viewer]);
+  if (count === 0) return null;
+  return (
+    <label class="toggle" title="Threads that never ran, and resources that were never busy">
+      <input
+        type="checkbox"
+        checked={viewer.state.showsEmpty}
+        onChange={(event) => viewer.set({ showsEmpty: event.currentTarget.checked })}
+      />
+      Show {formatCount(count, "empty row")}
+    </label>
+  );
+}
+
+export function Panel() {
+  const viewer = useViewer("tab");
+  const { tab } = viewer.state;
+  const { missing, notices, losses } = viewer.timeline;
+  const [height, setHeight] = useState(() => Math.min(260, Math.round(innerHeight * 0.25)));
+  const Content = tab && CONTENTS[tab];
+  const notes = missing.length + notices.length + Math.min(1, losses.length);
+  const resize = (press: PointerEvent) =>
+    drag(press, (from, to) => setHeight(clamp(height + from.y - to.y, LOWEST, innerHeight * 0.7)));
+  return (
+    <section class="panel">
+      {tab && <div class="resizer" onPointerDown={resize} />}
+      <div class="bar">
+        <div role="tablist">
+          {TABS.map((name) => (
+            <button
+              key={name}
+              type="button"
+              role="tab"
+              aria-selected={name === tab}
+              onClick={() => viewer.set({ tab: name === tab ? null : name })}
+            >
+              {TITLES[name]}
+              {name === "notes" && notes > 0 && (
+                <span class={notices.length + losses.length > 0 ? "badge warning" : "badge"}>{notes}</span>
+              )}
+            </button>
+          ))}
+        </div>
+        <EmptyRowsToggle />
+        <IconButton
+          icon={tab ? "down" : "up"}
+          label={tab ? "Close the panel" : "Open the panel"}
+          onClick={() => viewer.set({ tab: tab ? null : "events" })}
+        />
+      </div>
+      {Content && (
+        <div class="content" role="tabpanel" style={{ height }}>
+          <Content />
+        </div>
+      )}
+    </section>
+  );
+}

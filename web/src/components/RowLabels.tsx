@@ -1,0 +1,73 @@
+// The names beside the rows. Only those in sight are in the document.
+import type { TrackId } from "../api/types";
+import { isFolded, type PlacedLine, type Section } from "../logic/layout";
+import { toggleSection, togglePin } from "../viewer/navigation";
+import { useViewer } from "./hooks";
+import { Icon, IconButton } from "./Icon";
+
+function Heading({ section, top }: { section: Section; top: number }) {
+  const viewer = useViewer();
+  const { toggled, showsEmpty } = viewer.state;
+  const folded = isFolded(section, toggled);
+  return (
+    <button
+      type="button"
+      class="line heading"
+      style={{ top }}
+      aria-expanded={!folded}
+      title={section.title}
+      onClick={() => toggleSection(viewer, section.id)}
+    >
+      <Icon name={folded ? "right" : "down"} />
+      <span class="name">{section.title}</span>
+      <small>{(showsEmpty ? section.tracks : section.activeTracks).length.toLocaleString("en-US")}</small>
+    </button>
+  );
+}
+
+function RowLabel({ id, section, top }: { id: TrackId; section: Section | null; top: number }) {
+  const viewer = useViewer();
+  const track = viewer.timeline.tracks[id];
+  if (!track) return null;
+  const isPinned = viewer.state.pins.includes(id);
+  const suffix = track.kind === "thread" && track.label.endsWith(`/${track.number}`) ? `/${track.number}` : "";
+  const classes = [
+    section?.hasHeading === false && "lone",
+    id === viewer.state.row && "chosen",
+    isPinned && "pinned",
+    !track.active && "empty",
+  ];
+  return (
+    <div
+      class={["line row", ...classes.filter(Boolean)].join(" ")}
+      style={{ top }}
+      title={track.label}
+      onClick={() => viewer.set({ row: id })}
+    >
+      <span class="name">{track.label.slice(0, track.label.length - suffix.length)}</span>
+      <span class="id">{suffix}</span>
+      <IconButton
+        icon="pin"
+        label={`${isPinned ? "Unpin" : "Pin"} ${track.label}`}
+        onClick={() => togglePin(viewer, id)}
+      />
+    </div>
+  );
+}
+
+function lineLabel({ section, track, y }: PlacedLine, offset: number) {
+  if (track !== null) return <RowLabel key={track} id={track} section={section} top={y - offset} />;
+  return section && <Heading key={`section ${section.id}`} section={section} top={y - offset} />;
+}
+
+export function RowLabels() {
+  const { pinned, listed, listTop } = useViewer("scroll", "height", "pins", "toggled", "showsEmpty", "row").screen;
+  return (
+    <div class="labels">
+      <div class="pinned-lines" style={{ height: listTop }}>
+        {pinned.map((line) => lineLabel(line, 0))}
+      </div>
+      <div class="listed-lines">{listed.map((line) => lineLabel(line, listTop))}</div>
+    </div>
+  );
+}

@@ -1,0 +1,49 @@
+// The colours of a frame: the theme's from the style sheet, the states' from the server.
+import type { Pattern, StateId, StateInfo } from "../api/types";
+import { inkOn, mix, parseColor, toCss, type Pixel } from "./color";
+
+export const FONT = 'system-ui, -apple-system, "Segoe UI", "Liberation Sans", sans-serif';
+
+const THEME_COLORS = ["ground", "band", "rule", "grid", "text", "muted", "accent", "chosen", "loss"] as const;
+export type ThemeColors = Record<(typeof THEME_COLORS)[number], Pixel>;
+
+/** What the legend points at. */
+export type Highlight = StateId | "loss" | null;
+
+export interface Brush {
+  color: Pixel;
+  pattern: Pattern;
+  patternColor: Pixel;
+  /** As a share of the row. */
+  height: number;
+  ink: string;
+  isHighlighted: boolean;
+  isFaded: boolean;
+}
+
+export function readThemeColors(): ThemeColors {
+  const style = getComputedStyle(document.documentElement);
+  return Object.fromEntries(
+    THEME_COLORS.map((name) => [name, parseColor(style.getPropertyValue(`--${name}`))]),
+  ) as ThemeColors;
+}
+
+export function brushes(states: StateInfo[], isDark: boolean, ground: Pixel, highlight: Highlight): Brush[] {
+  return states.map((state, id) => {
+    const isFaded = highlight !== null && highlight !== id;
+    const full = parseColor(state.colors[isDark ? 1 : 0]);
+    const fade = (color: Pixel) => (isFaded ? mix(color, ground, 0.85) : color);
+    // Thin bars are pale, and a pattern in the ground's colour would erase them.
+    const patternColor =
+      state.height < 30 && state.pattern !== "bars" ? mix(full, inkOn(ground), 0.22) : mix(full, ground, 0.45);
+    return {
+      color: fade(full),
+      pattern: state.pattern,
+      patternColor: fade(patternColor),
+      height: state.height / 100,
+      ink: toCss(inkOn(full)),
+      isHighlighted: highlight === id,
+      isFaded,
+    };
+  });
+}

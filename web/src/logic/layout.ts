@@ -1,0 +1,156 @@
+// Which rows are listed, in what order, and where they are on the screen.
+import type { Group, Summary, Timeline, TrackId } from "../api/types";
+import { clamp } from "./span";
+
+/** Rows and headings are equally high, so that finding one among 100,000 is a division. */
+export const ROW_HEIGHT = 18;
+const PINNED_GAP = 3;
+/** Pinned rows take at most this share of the height. */
+const PINNED_SHARE = 0.6;
+const KERNEL_THREADS = /(^|: )Kernel threads$/;
+const FOLDED_KINDS = ["irq", "softirq", "trap"];
+
+export interface Section extends Group {
+  /** Its index in `Timeline.groups`. */
+  id: number;
+  activeTracks: TrackId[];
+  /** A process of one thread needs no heading. */
+  hasHeading: boolean;
+  startsFolded: boolean;
+}
+
+export interface Line {
+  section: Section;
+  /** `null` for the section's heading. */
+  track: TrackId | null;
+}
+
+/** Resources, then processes by their busiest thread, then the kernel's threads. */
+export function arrange(timeline: Pick<Timeline, "groups" | "tracks">, busiest: Summary["rows"]): Section[] {
+  const ranks = new Map(busiest.map((row, rank) => [row.track, rank]));
+  const ranked = timeline.groups.map((group, id) => {
+    const first = timeline.tracks[group.tracks[0] ?? -1];
+    const isKernel = KERNEL_THREADS.test(group.title);
+    const isThreads = first?.kind === "thread";
+    const section: Section = {
+      ...group,
+      id,
+      activeTracks: group.tracks.filter((track) => timeline.tracks[track]?.active),
+      hasHeading: !isThreads || isKernel || group.tracks.length > 1,
+      startsFolded: isKernel || FOLDED_KINDS.includes(first?.kind ?? ""),
+    };
+    const best = group.tracks.reduce((rank, track) => Math.min(rank, ranks.get(track) ?? rank), ranks.size);
+    return { section, rank: !isThreads ? -1 : isKernel ? ranks.size + 1 : best };
+  });
+  const sections = ranked.sort((a, b) => a.rank - b.rank).map(({ section }) => section);
+  // Folding makes room for other rows. Where there are hardly any, it would only hide the trace.
+  const shown = sections.reduce((sum, section) => sum + section.activeTracks.length, 0);
+  return shown > 30 ? sections : sections.map((section) => ({ ...section, startsFolded: false }));
+}
+
+/** `toggled` holds the sections that the user has folded or unfolded. */
+export function isFolded(section: Section, toggled: ReadonlySet<number>): boolean {
+  return section.hasHeading && section.startsFolded !== toggled.has(section.id);
+}
+
+export class Layout {
+  readonly lines: Line[] = [];
+  private readonly indexes = new Map<TrackId, number>();
+
+  constructor(sections: Section[], toggled: ReadonlySet<number>, showsEmpty: boolean) {
+    for (const section of sections) {
+      const tracks = showsEmpty ? section.tracks : section.activeTracks;
+      if (tracks.length === 0) continue;
+      if (section.hasHeading) this.lines.push({ section, track: null });
+      const folded = isFolded(section, toggled);
+      for (const track of tracks) {
+        if (!folded) this.lines.push({ section, track });
+        this.indexes.set(track, this.lines.length - 1);
+      }
+    }
+  }
+
+  /** The index of a track's line, or of its heading while it is folded away. */
+  indexOf(track: TrackId): number | undefined {
+    return this.indexes.get(track);
+  }
+
+  /** The next track above (-1) or below (1). */
+  neighbour(track: TrackId | null, direction: 1 | -1): TrackId | null {
+    for (let i = (this.indexOf(track ?? -1) ?? -direction) + direction; ; i += direction) {
+      const line = this.lines[i];
+      if (line?.track !== null) return line?.track ?? null;
+    }
+  }
+}
+
+export interface PlacedLine {
+  section: Section | null;
+  track: TrackId | null;
+  y: number;
+}
+
+/** What is in sight: pinned rows (which have no section), and below them a window on the list. */
+export class Screen {
+  readonly pinned: PlacedLine[];
+  readonly listed: PlacedLine[];
+  readonly listTop: number;
+  readonly contentHeight: number;
+  readonly scroll: number;
+
+  constructor(
+    private readonly layout: Layout,
+    pins: readonly TrackId[],
+    scroll: number,
+    readonly height: number,
+  ) {
+    const fitting = pins.slice(0, Math.floor((height * PINNED_SHARE) / ROW_HEIGHT));
+    this.pinned = fitting.map((track, i) => ({ section: null, track, y: i * ROW_HEIGHT }));
+    this.listTop = fitting.length && fitting.length * ROW_HEIGHT + PINNED_GAP;
+    this.contentHeight = this.listTop + layout.lines.length * ROW_HEIGHT;
+    this.scroll = clamp(scroll, 0, this.contentHeight - height);
+    const first = Math.floor(this.scroll / ROW_HEIGHT);
+    const end = Math.ceil((this.scroll + height - this.listTop) / ROW_HEIGHT);
+    this.listed = layout.lines.slice(first, end).map((line, i) => ({ ...line, y: this.yOfIndex(first + i) }));
+  }
+
+  lineAt(y: number): PlacedLine | undefined {
+    return (y < this.listTop ? this.pinned : this.listed).find((line) => line.y <= y && y < line.y + ROW_HEIGHT);
+  }
+
+  /** The top of a track's row, which may be out of sight. */
+  yOf(track: TrackId): number | undefined {
+    const pinned = this.pinned.find((line) => line.track === track);
+    const index = this.layout.indexOf(track);
+    if (pinned || index === undefined) return pinned?.y;
+    return Math.max(this.yOfIndex(index), this.listTop - ROW_HEIGHT / 2);
+  }
+
+  /** The tracks in sight that touch the band from `top` to `bottom`. */
+  tracksBetween(top: number, bottom: number): TrackId[] {
+    const lines = bottom < this.listTop ? this.pinned : [...this.pinned, ...this.listed];
+    const touched = lines.filter((line) => line.y <= bottom && top < line.y + ROW_HEIGHT);
+    return [...new Set(touched.flatMap((line) => line.track ?? []))];
+  }
+
+  /** The tracks just out of sight, worth loading ahead of a scroll. */
+  tracksNearby(count: number): TrackId[] {
+    const first = Math.floor(this.scroll / ROW_HEIGHT);
+    const lines = this.layout.lines.slice(Math.max(0, first - count), first + this.listed.length + count);
+    return lines.flatMap((line) => line.track ?? []);
+  }
+
+  /** The scroll position that shows a track: unchanged if it is in sight, else the nearest or the centred one. */
+  scrollTo(track: TrackId): number {
+    const index = this.layout.indexOf(track);
+    if (index === undefined || this.pinned.some((line) => line.track === track)) return this.scroll;
+    const top = index * ROW_HEIGHT;
+    const room = this.height - this.listTop - ROW_HEIGHT;
+    const nearest = clamp(this.scroll, top - room, top);
+    return Math.abs(nearest - this.scroll) > room / 2 ? Math.max(0, Math.round(top - room / 2)) : nearest;
+  }
+
+  private yOfIndex(index: number): number {
+    return this.listTop + index * ROW_HEIGHT - this.scroll;
+  }
+}

@@ -1,0 +1,111 @@
+// The mouse, the trackpad and touch on the canvases.
+import { centreOn, clamp, length, shift, timeAt, xOf } from "../logic/span";
+import { panBy, show, toggleSection, zoomBy } from "./navigation";
+import { selectAt } from "./selection";
+import type { Viewer } from "./viewer";
+
+// In CSS pixels.
+const CLICK_SLOP = 4;
+const HANDLE_REACH = 5;
+const WHEEL_LINE = 20;
+
+export interface Point {
+  x: number;
+  y: number;
+}
+
+export function pointIn(element: Element, event: MouseEvent): Point {
+  const { left, top } = element.getBoundingClientRect();
+  return { x: event.clientX - left, y: event.clientY - top };
+}
+
+/** Follows a press until its release. It is a click until the pointer has left its place. */
+export function drag(
+  press: PointerEvent,
+  move: (from: Point, to: Point) => void,
+  release?: (wasClick: boolean, at: Point) => void,
+): void {
+  const element = press.currentTarget as HTMLElement;
+  const from = pointIn(element, press);
+  const listening = new AbortController();
+  const { signal } = listening;
+  let isClick = true;
+  element.setPointerCapture(press.pointerId);
+  const onMove = (event: PointerEvent) => {
+    const to = { x: from.x + event.clientX - press.clientX, y: from.y + event.clientY - press.clientY };
+    isClick &&= Math.hypot(to.x - from.x, to.y - from.y) < CLICK_SLOP;
+    if (!isClick) move(from, to);
+  };
+  const onEnd = (event: PointerEvent) => {
+    listening.abort();
+    if (event.type === "pointerup") release?.(isClick, from);
+  };
+  element.addEventListener("pointermove", onMove, { signal });
+  element.addEventListener("pointerup", onEnd, { signal });
+  element.addEventListener("pointercancel", onEnd, { signal });
+}
+
+/** A press on the rows, or on the axis, where a range takes in all threads. */
+export function pressTimeline(viewer: Viewer, press: PointerEvent, isOnRows: boolean): void {
+  if (press.button > 1) return;
+  const { view: firstView, width, scroll } = viewer.state;
+  const click = ({ x, y }: Point) => {
+    const line = isOnRows ? viewer.screen.lineAt(y) : undefined;
+    if (line?.section && line.track === null) toggleSection(viewer, line.section.id);
+    else if (line) void selectAt(viewer, x, y);
+    else if (!isOnRows) viewer.set({ cursor: Math.round(timeAt(firstView, width, x)) });
+  };
+  const pan = (from: Point, to: Point) => {
+    show(viewer, shift(firstView, ((from.x - to.x) / width) * length(firstView)));
+    if (isOnRows) viewer.set({ scroll: Math.max(0, scroll + from.y - to.y) });
+  };
+  const selectRange = (from: Point, to: Point) => {
+    const times = [timeAt(firstView, width, from.x), timeAt(viewer.state.view, width, clamp(to.x, 0, width))];
+    const begin = Math.floor(Math.min(...times));
+    const touched = isOnRows ? viewer.screen.tracksBetween(Math.min(from.y, to.y), Math.max(from.y, to.y)) : [];
+    const tracks = touched.filter((track) => viewer.timeline.tracks[track]?.kind === "thread");
+    const range = { begin, end: Math.max(begin + 1, Math.round(Math.max(...times))), tracks };
+    viewer.set({ range, selection: null, picked: null, cursor: null, row: null });
+  };
+  const pans = press.shiftKey || press.button === 1 || press.pointerType === "touch";
+  drag(press, pans ? pan : selectRange, (wasClick, at) => {
+    if (wasClick) click(at);
+    else if (!pans && viewer.state.tab !== "events") viewer.set({ tab: "range" });
+  });
+}
+
+/** What a press at `x` on the overview takes hold of. */
+export function overviewGrip({ state, bounds }: Viewer, x: number): "begin" | "end" | "window" | "outside" {
+  const [left, right] = [xOf(bounds, state.width, state.view.begin), xOf(bounds, state.width, state.view.end)];
+  if (x < left - HANDLE_REACH || x > right + HANDLE_REACH) return "outside";
+  if (right - left < 3 * HANDLE_REACH) return "window";
+  if (x < left + HANDLE_REACH) return "begin";
+  if (x > right - HANDLE_REACH) return "end";
+  // A window as wide as the trace has nowhere to go.
+  return length(state.view) < length(bounds) ? "window" : "outside";
+}
+
+export function pressOverview(viewer: Viewer, press: PointerEvent): void {
+  if (press.button !== 0) return;
+  const { view, width } = viewer.state;
+  const grip = overviewGrip(viewer, press.offsetX);
+  const time = (x: number) => timeAt(viewer.bounds, width, clamp(x, 0, width));
+  const move = (from: Point, to: Point) => {
+    const fixed = grip === "begin" ? view.end : grip === "end" ? view.begin : time(from.x);
+    if (grip === "window") show(viewer, shift(view, time(to.x) - fixed));
+    else show(viewer, { begin: Math.min(fixed, time(to.x)), end: Math.max(fixed, time(to.x)) });
+  };
+  drag(press, move, (wasClick, at) => {
+    if (wasClick) show(viewer, centreOn(view, time(at.x)));
+  });
+}
+
+/** A pinch arrives as a wheel with Ctrl. A plain wheel is left to scroll the rows. */
+export function turnWheel(viewer: Viewer, event: WheelEvent, x: number): void {
+  const unit = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : WHEEL_LINE;
+  const [across, down] = [event.deltaX * unit, event.deltaY * unit];
+  if (event.ctrlKey || event.metaKey) zoomBy(viewer, Math.exp(clamp(down, -35, 35) / 100), x);
+  else if (event.shiftKey || Math.abs(across) > Math.abs(down)) panBy(viewer, across || down);
+  else return;
+  event.preventDefault();
+}

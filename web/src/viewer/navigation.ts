@@ -1,0 +1,57 @@
+// Moving through time and through the rows.
+import type { TrackId } from "../api/types";
+import { isFolded } from "../logic/layout";
+import { centreOn, clamp, confine, contains, frame, length, shift, zoom, type Span } from "../logic/span";
+import type { Viewer } from "./viewer";
+
+export function show(viewer: Viewer, view: Span): void {
+  viewer.set({ view: confine(view, viewer.bounds) });
+}
+
+export function panBy(viewer: Viewer, pixels: number): void {
+  const { view, width } = viewer.state;
+  show(viewer, shift(view, (pixels / width) * length(view)));
+}
+
+/** Around the point `x` pixels across the rows. */
+export function zoomBy(viewer: Viewer, factor: number, x = viewer.state.width / 2): void {
+  const { view, width } = viewer.state;
+  viewer.set({ view: zoom(view, factor, clamp(x / width, 0, 1), viewer.bounds) });
+}
+
+export function bringIntoView(viewer: Viewer, time: number): void {
+  if (!contains(viewer.state.view, time)) show(viewer, centreOn(viewer.state.view, time));
+}
+
+/** With nothing selected, shows the whole trace. */
+export function fitSelection(viewer: Viewer): void {
+  const span = viewer.state.range ?? viewer.state.selection?.interval;
+  show(viewer, span ? frame(span) : viewer.bounds);
+}
+
+export function toggleSection(viewer: Viewer, id: number): void {
+  const toggled = new Set(viewer.state.toggled);
+  if (!toggled.delete(id)) toggled.add(id);
+  viewer.set({ toggled });
+}
+
+export function togglePin(viewer: Viewer, track: TrackId): void {
+  const { pins } = viewer.state;
+  viewer.set({ pins: pins.includes(track) ? pins.filter((pin) => pin !== track) : [...pins, track] });
+}
+
+/** Makes a row the current one and brings it in sight, though it be folded away or hidden as empty. */
+export function reveal(viewer: Viewer, track: TrackId): void {
+  if (!viewer.screen.pinned.some((line) => line.track === track)) {
+    if (viewer.layout.indexOf(track) === undefined) viewer.set({ showsEmpty: true });
+    const section = viewer.layout.lines[viewer.layout.indexOf(track) ?? -1]?.section;
+    if (section && isFolded(section, viewer.state.toggled)) toggleSection(viewer, section.id);
+  }
+  viewer.set({ row: track, scroll: viewer.screen.scrollTo(track) });
+}
+
+export function moveRow(viewer: Viewer, direction: 1 | -1): void {
+  const { row, height } = viewer.state;
+  const next = row === null ? viewer.screen.tracksBetween(0, height)[0] : viewer.layout.neighbour(row, direction);
+  if (typeof next === "number") reveal(viewer, next);
+}

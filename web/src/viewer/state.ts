@@ -1,0 +1,41 @@
+import type { Interval, Moment, TrackId } from "../api/types";
+import type { Highlight, ThemeColors } from "../draw/palette";
+import type { Bookmark } from "../logic/hash";
+import type { Aim } from "../logic/row";
+
+export interface Selection {
+  interval: Interval;
+  wakeUp: { from: Moment; to: Moment } | null;
+  /** Whether the events at its ends are still being read. */
+  isLoading: boolean;
+}
+
+export interface Hover {
+  track: TrackId;
+  interval: Interval | null;
+  mix: Aim["mix"];
+}
+
+/** All that the page shows, beside the trace. What the URL keeps is in `Bookmark`. */
+export interface State extends Bookmark {
+  /** Of the rows' canvas, in CSS pixels. */
+  width: number;
+  height: number;
+  /** Device pixels in a CSS pixel. */
+  ratio: number;
+  isDark: boolean;
+  colors: ThemeColors;
+  /** The row that the keys act on. */
+  row: TrackId | null;
+  selection: Selection | null;
+  /** Within the rows' canvas. */
+  pointer: { x: number; y: number } | null;
+  hover: Hover | null;
+  highlight: Highlight;
+  showsHelp: boolean;
+  /** Counts the answers that have reached the row cache. */
+  loads: number;
+  isReachable: boolean;
+  /** A passing message. */
+  toast: string | null;
+}

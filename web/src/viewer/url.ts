@@ -1,0 +1,29 @@
+// Keeps the URL's hash and the view in step.
+import { fromHash, toHash, type Bookmark } from "../logic/hash";
+import { select } from "./selection";
+import type { Viewer } from "./viewer";
+
+/** Browsers limit how often a page may rewrite its URL. */
+const WRITE_MILLISECONDS = 350;
+
+function restoreSelection(viewer: Viewer): void {
+  const { picked } = viewer.state;
+  if (picked) void select(viewer, { track: picked.track, time: picked.time, slack: picked.isMark ? 1 : undefined });
+}
+
+export function followUrl(viewer: Viewer): void {
+  let timer = 0;
+  const write = () => {
+    timer = 0;
+    const hash = toHash(viewer.state, viewer.bounds);
+    history.replaceState(null, "", hash ? `#${hash}` : location.pathname);
+  };
+  viewer.watch(Object.keys(fromHash("", viewer.limits)) as (keyof Bookmark)[], () => {
+    timer ||= window.setTimeout(write, WRITE_MILLISECONDS);
+  });
+  addEventListener("hashchange", (event) => {
+    viewer.set({ ...fromHash(new URL(event.newURL).hash, viewer.limits), selection: null, row: null });
+    restoreSelection(viewer);
+  });
+  restoreSelection(viewer);
+}
