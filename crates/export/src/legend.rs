@@ -87,7 +87,7 @@ pub fn draw(picture: &Picture<'_>, top: u32, svg: &mut Svg) -> u32 {
             put!(
                 svg,
                 r#"<g opacity="{}"><title>{}</title>"#,
-                if occurs { 1.0 } else { 0.4 },
+                if occurs { 1.0 } else { 0.5 },
                 escape(meaning, usize::MAX)
             );
             put!(

@@ -46,6 +46,8 @@ pub(crate) struct Row {
 
 pub(crate) struct Label {
     pub pixels: Range<f64>,
+    /// How many of those its state fills.
+    covered: f64,
     pub state: State,
     pub value: u32,
 }
@@ -120,28 +122,36 @@ impl Sink for Picture<'_> {
                 None => column.push((state, share)),
             }
         }
-        // Interrupts cut a thread's turn on a CPU into pieces, which share one label.
-        match row.labels.last_mut() {
-            _ if value == Change::NO_VALUE || state.info().height < 36 => {}
+        row.label(Label {
+            covered: pixels.end - pixels.start,
+            pixels,
+            state,
+            value,
+        });
+    }
+}
+
+impl Row {
+    /// Interrupts cut a thread's turn on a CPU into pieces, which share one label for as long as
+    /// they fill most of it.
+    fn label(&mut self, piece: Label) {
+        match self.labels.last_mut() {
+            Some(last) if last.goes_on_with(&piece) => {
+                (last.pixels.end, last.covered) = (piece.pixels.end, last.covered + piece.covered);
+            }
             Some(last)
-                if (last.state, last.value) == (state, value)
-                    && pixels.start - last.pixels.end < 1.0 =>
-            {
-                last.pixels.end = pixels.end;
-            }
-            Some(last) if pixels.end - last.pixels.end < 1.0 => {}
-            Some(last) if last.pixels.end - last.pixels.start < LABEL_PIXELS => {
-                *last = Label {
-                    pixels,
-                    state,
-                    value,
-                }
-            }
-            _ => row.labels.push(Label {
-                pixels,
-                state,
-                value,
-            }),
+                if piece.covered < last.covered && piece.pixels.end - last.pixels.end < 1.0 => {}
+            Some(last) if last.covered < LABEL_PIXELS => *last = piece,
+            _ => self.labels.push(piece),
         }
+    }
+}
+
+impl Label {
+    fn goes_on_with(&self, piece: &Self) -> bool {
+        let is_dense = self.covered + piece.covered >= 0.7 * (piece.pixels.end - self.pixels.start);
+        (self.state, self.value) == (piece.state, piece.value)
+            && piece.pixels.start - self.pixels.end < 1.0
+            && is_dense
     }
 }

@@ -26,26 +26,33 @@ pub fn draw(picture: &Picture<'_>, top: u32, svg: &mut Svg) -> u32 {
         if rows.is_empty() {
             continue;
         }
-        put!(
-            svg,
-            r#"<rect x="{MARGIN}" y="{}" width="{}" height="{}" class="band"/>"#,
-            y + 1,
-            picture.width - MARGIN - 16,
-            ROW - 2
-        );
-        put!(
-            svg,
-            r#"<text x="{}" y="{}" class="bold">{}</text>"#,
-            MARGIN + 4,
-            y + 12,
-            escape(&group.title, 60)
-        );
-        y += ROW;
+        // A process with one thread needs no heading of its own.
+        let is_alone = group.tracks.len() == 1
+            && rows[0].0.pid == Some(rows[0].0.number)
+            && timeline.machines.len() == 1;
+        let (indent, class) = if is_alone { (4, "bold") } else { (12, "") };
+        if !is_alone {
+            put!(
+                svg,
+                r#"<rect x="{MARGIN}" y="{}" width="{}" height="{}" class="band"/>"#,
+                y + 1,
+                picture.width - MARGIN - 16,
+                ROW - 2
+            );
+            put!(
+                svg,
+                r#"<text x="{}" y="{}" class="bold">{}</text>"#,
+                MARGIN + 4,
+                y + 12,
+                escape(&group.title, 60)
+            );
+            y += ROW;
+        }
         for (track, row) in rows {
             put!(
                 svg,
-                r#"<text x="{}" y="{}">{}</text>"#,
-                MARGIN + 12,
+                r#"<text x="{}" y="{}" class="{class}">{}</text>"#,
+                MARGIN + indent,
                 y + 12,
                 escape(&track.label(), 28)
             );
@@ -88,7 +95,7 @@ fn stack(column: &[(State, f32)]) -> Vec<(State, f32, f32, bool)> {
         marks
             .iter()
             .filter(|(state, _)| state.is_activity())
-            .map(|&(state, _)| (state, -1.0, 5.0, true)),
+            .map(|&(state, _)| (state, -1.0, 3.0, true)),
     );
     parts
 }
@@ -196,7 +203,7 @@ mod tests {
         let expected = [
             (State::User, 5.0, 1.0, false),
             (State::Sleeping, 6.0, 2.0, false),
-            (State::Trap, -1.0, 5.0, true),
+            (State::Trap, -1.0, 3.0, true),
         ];
         assert_eq!(parts, expected);
     }

@@ -30,7 +30,7 @@ pub struct Plot {
     #[arg(long, default_value_t = 1200, value_parser = clap::value_parser!(u32).range(640..=8000))]
     width: u32,
     /// The most rows of each kind; of threads, those that ran most are drawn.
-    #[arg(long, value_name = "N", default_value_t = 48, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u16).range(1..=1000))]
     max_rows: u16,
     /// Draw on a dark ground.
     #[arg(long)]
