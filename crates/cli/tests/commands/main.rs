@@ -7,3 +7,4 @@ mod manners;
 mod pitfalls;
 mod print;
 mod support;
+mod view;

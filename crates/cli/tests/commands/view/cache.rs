@@ -1,0 +1,94 @@
+//! Whatever has happened to the cached index, the trace opens and shows the same.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::{Served, column, list, switches, view};
+use crate::support::Trace;
+
+/// Long enough for the first half of its index to be intervals.
+fn ping_pong() -> Trace {
+    switches(&[("ping", 1), ("pong", 2)].repeat(2000))
+}
+
+fn open(cache: &Path, arguments: &[&str]) -> Served {
+    Served::start(&mut view(cache, arguments))
+}
+
+fn was_cached(served: &Served) -> bool {
+    served.notes.contains("from the cache")
+}
+
+fn rows(served: &Served) -> Value {
+    let rows = served.api("rows?tracks=0,1,2&begin=0&end=4000000&width=8192");
+    assert!(list(&rows["rows"][0]["states"]).len() > 3990);
+    rows
+}
+
+fn only_file(cache: &Path) -> PathBuf {
+    let files: Vec<_> = fs::read_dir(cache).unwrap().map(Result::unwrap).collect();
+    assert_eq!(files.len(), 1);
+    files[0].path()
+}
+
+#[test]
+fn the_second_opening_is_from_the_cache() {
+    let (trace, cache) = (ping_pong(), tempfile::tempdir().unwrap());
+    let first = open(cache.path(), &[trace.path()]);
+    let second = open(cache.path(), &[trace.path()]);
+    assert_eq!([&first, &second].map(was_cached), [false, true]);
+    assert_eq!(first.api("timeline"), second.api("timeline"));
+    assert!(rows(&first) == rows(&second));
+    for flags in [
+        &["--no-cache"][..],
+        &["--kernel", "4.4"],
+        &["--shift", "=1s"],
+    ] {
+        let served = open(cache.path(), &[&[trace.path()], flags].concat());
+        assert!(!was_cached(&served), "{flags:?}");
+    }
+}
+
+#[test]
+fn a_changed_trace_is_indexed_again() {
+    let cache = tempfile::tempdir().unwrap();
+    let trace = switches(&[("old", 1), ("b", 2), ("old", 1)]);
+    drop(open(cache.path(), &[trace.path()]));
+    let other = switches(&[("newer", 1), ("b", 2), ("newer", 1)]);
+    trace.write("stream", &fs::read(other.file("stream")).unwrap());
+    let served = open(cache.path(), &[trace.path()]);
+    let labels = column(&served.api("timeline")["tracks"], "label");
+    assert!(!was_cached(&served) && list(&labels).contains(&"newer/1".into()));
+    only_file(cache.path());
+}
+
+#[test]
+fn damage_is_mended_at_opening_or_at_a_query() {
+    let (trace, cache) = (ping_pong(), tempfile::tempdir().unwrap());
+    let expected = rows(&open(cache.path(), &[trace.path()]));
+    let file = only_file(cache.path());
+    let whole = fs::read(&file).unwrap();
+    let mut flipped = whole.clone();
+    flipped[whole.len() / 4] ^= 0xff;
+    for (bytes, seems_whole) in [(&whole[..whole.len() / 2], false), (&flipped, true)] {
+        fs::write(&file, bytes).unwrap();
+        let served = open(cache.path(), &[trace.path()]);
+        assert_eq!(was_cached(&served), seems_whole);
+        assert!(rows(&served) == expected);
+        assert!(fs::read(only_file(cache.path())).unwrap() == whole);
+    }
+}
+
+#[test]
+fn an_unwritable_cache_is_only_a_warning() {
+    let (trace, folder) = (ping_pong(), tempfile::tempdir().unwrap());
+    // Unlike a permission, this stops the superuser too.
+    fs::write(folder.path().join("file"), "").unwrap();
+    let served = open(&folder.path().join("file/cache"), &[trace.path()]);
+    assert!(served.notes.contains("cannot be kept"), "{}", served.notes);
+    let notices = served.api("timeline")["notices"].to_string();
+    assert!(notices.contains("cannot be kept"), "{notices}");
+    assert!(rows(&served) == rows(&Served::new(trace.path())));
+}
