@@ -25,6 +25,9 @@ pub struct Layout {
     pub streams: Vec<StreamLayout>,
     /// Whether a packet's narrow timestamps count on from the packet before, or from zero.
     pub clock_runs_on: bool,
+    /// Before 2.8, LTTng gave streams no id, but it has always written one for each class and CPU,
+    /// in files of its own.
+    pub has_stream_per_cpu: bool,
     stream_indexes: HashMap<u64, usize>,
 }
 
@@ -76,6 +79,7 @@ impl Layout {
                 .collect(),
             streams,
             clock_runs_on,
+            has_stream_per_cpu: false,
         }
     }
 

@@ -11,3 +11,11 @@ pub const EMPTY_ELEMENTS: u64 = 1 << 16;
 
 /// Stream files that are kept open. The others are opened for each read.
 pub const OPEN_FILES: usize = 128;
+
+/// Streams in one file that are read apart and merged by time, each in a pass of its own. A file
+/// with more is read in its own order.
+pub const STREAMS_IN_FILE: usize = 256;
+
+/// How far into a file a packet is sought byte by byte, when there is neither a magic number nor a
+/// known packet size to find it by.
+pub const BLIND_SEARCH_BYTES: u64 = 1 << 20;

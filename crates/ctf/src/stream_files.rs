@@ -1,6 +1,7 @@
 //! Tells a folder's stream files from whatever else has ended up there.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
 use std::sync::Arc;
 
 use sillage_model::{GapKind, Notice, Severity};
@@ -79,10 +80,26 @@ pub fn reconcile(layout: Layout, folders: &[&Folder], notices: &mut Vec<Notice>)
     layout
 }
 
+/// The sizes of the stream files in which no packet was found, by [`family`].
+#[derive(Default)]
+pub struct Unreadable(HashMap<String, u64>);
+
+impl Unreadable {
+    pub fn bytes_named_like(&self, path: &Path) -> u64 {
+        self.0.get(&family(path)).copied().unwrap_or(0)
+    }
+
+    fn add(&mut self, location: &Location) {
+        let size = location.path.metadata().map_or(1, |file| file.len());
+        *self.0.entry(family(&location.shown)).or_default() += size;
+    }
+}
+
 /// The files that have packets. The others become notices.
 pub fn survey(
     folder: &Folder,
     layout: &Arc<Layout>,
+    lost: &mut Unreadable,
     notices: &mut Vec<Notice>,
 ) -> Vec<Arc<Survey>> {
     let (mut streams, mut doubtful) = (Vec::new(), Vec::new());
@@ -93,6 +110,7 @@ pub fn survey(
             Ok(file) => file,
             Err(_) if is_odd => continue,
             Err(error) => {
+                lost.add(location);
                 let message = format!("cannot open this stream: {error}");
                 notices.push(Notice::new(
                     Severity::Error,
@@ -120,10 +138,11 @@ pub fn survey(
     }
     let families: HashSet<_> = streams
         .iter()
-        .map(|(location, _)| family(location))
+        .map(|(location, _)| family(&location.shown))
         .collect();
     for (location, has_magic, survey) in doubtful {
-        if has_magic || families.is_empty() || families.contains(&family(location)) {
+        if has_magic || families.is_empty() || families.contains(&family(&location.shown)) {
+            lost.add(location);
             notices.extend(
                 survey
                     .holes()
@@ -152,9 +171,10 @@ fn is_document(location: &Location) -> bool {
 }
 
 /// `chan_0` and `chan_1_7` are of one family.
-fn family(location: &Location) -> String {
-    location
-        .name()
+fn family(path: &Path) -> String {
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
         .trim_end_matches(|c: char| c.is_ascii_digit() || c == '_')
         .into()
 }

@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use sillage_model::{
-    Chunk, Clock, NANOS_PER_SECOND, Notice, Origin, Recording, Rounding, Severity, Stream,
+    Chunk, Clock, NANOS_PER_SECOND, NO_TIME, Notice, Origin, Recording, Rounding, Severity, Stream,
     StreamReader, Trace,
 };
 
 use crate::layout::Layout;
 use crate::metadata::{ClockClass, ClockOrigin, EnvValue, Identity, TraceClass, Version};
-use crate::stream::{Reader, Survey, SurveyedStream};
+use crate::stream::{Part, Reader, Survey};
 use crate::{Folder, MetadataFile, stream_files};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -174,28 +174,33 @@ fn add_trace(chunks: &Chunks<'_>, options: Options, recording: &mut Recording) {
     };
     let clocks: Vec<_> = class.clocks.iter().map(clock).collect();
     let clock_runs_on = class.version == Version::Ctf1 && !options.like_babeltrace;
-    let layout = Layout::new(class, traces.len(), &clocks, clock_runs_on, classes);
+    let mut layout = Layout::new(class, traces.len(), &clocks, clock_runs_on, classes);
+    let is_lttng = trace
+        .env("tracer_name")
+        .is_some_and(|name| name.starts_with("lttng"));
+    layout.has_stream_per_cpu = is_lttng && !options.like_babeltrace;
     let layout = stream_files::reconcile(layout, &chunks.folders, notices);
 
+    let mut unreadable = stream_files::Unreadable::default();
     let surveys = chunks
         .folders
         .iter()
-        .flat_map(|folder| stream_files::survey(folder, &layout, notices));
-    let by_cpu = !options.like_babeltrace
-        && trace
-            .env("tracer_name")
-            .is_some_and(|name| name.starts_with("lttng"));
+        .flat_map(|folder| stream_files::survey(folder, &layout, &mut unreadable, notices));
     let distrust_ends = options.like_babeltrace && ends_packets_early(&trace);
     let mut unnumbered = 0..;
-    for files in group(surveys, by_cpu) {
-        let mut stream = stream_of(&files, &layout, traces.len(), options, distrust_ends);
-        stream.id = share_of(&files[0])
-            .first
+    for parts in group(surveys) {
+        let Part { survey, first, .. } = &parts[0];
+        let id = first
             .fields
             .stream_id
-            .or_else(|| unnumbered.next())
-            .unwrap_or(0);
-        streams.push(stream);
+            .and(first.identity.1)
+            .or_else(|| unnumbered.next());
+        let unreadable = unreadable.bytes_named_like(&survey.file.shown);
+        let reader = Reader::new(&layout, parts, unreadable, options.like_babeltrace);
+        streams.push(Stream {
+            id: id.unwrap_or(0),
+            ..stream_of(reader, &layout, traces.len(), options, distrust_ends)
+        });
     }
     traces.push(trace);
 }
@@ -222,86 +227,41 @@ fn ends_packets_early(trace: &Trace) -> bool {
     }
 }
 
-/// A file, and which of its stream classes is meant if not all are.
-type FileShare = (Arc<Survey>, Option<usize>);
-
-fn share_of((survey, share): &FileShare) -> &SurveyedStream {
-    &survey.streams[share.unwrap_or(0)]
-}
-
-/// Puts together the files of each stream. Before 2.8, LTTng gave streams no id, but it has always
-/// written one for each class and CPU.
-fn group(surveys: impl Iterator<Item = Arc<Survey>>, by_cpu: bool) -> Vec<Vec<FileShare>> {
-    let (mut groups, mut known) = (Vec::<Vec<FileShare>>::new(), HashMap::new());
-    for survey in surveys {
-        let is_timed = survey
-            .streams
-            .iter()
-            .all(|stream| stream.first.begin_cycles().is_some());
-        let shares = if is_timed {
-            (0..survey.streams.len()).map(Some).collect()
-        } else {
-            vec![None]
+/// Puts together the files of each stream.
+fn group(surveys: impl Iterator<Item = Arc<Survey>>) -> Vec<Vec<Part>> {
+    let (mut groups, mut known) = (Vec::<Vec<Part>>::new(), HashMap::new());
+    for part in surveys.flat_map(Part::all_of) {
+        let index = match part.first.identity {
+            identity @ (_, Some(_)) if part.first.begin.is_some() && !part.is_doubtful() => {
+                *known.entry(identity).or_insert(groups.len())
+            }
+            _ => groups.len(),
         };
-        for share in shares {
-            let file = (Arc::clone(&survey), share);
-            let first = &share_of(&file).first;
-            let id = first
-                .fields
-                .stream_id
-                .or(first.cpu.filter(|_| by_cpu).map(u64::from));
-            let index = match id.filter(|_| first.begin.is_some()) {
-                Some(id) => *known.entry((first.stream, id)).or_insert(groups.len()),
-                None => groups.len(),
-            };
-            groups.resize_with(groups.len().max(index + 1), Vec::new);
-            groups[index].push(file);
-        }
+        groups.resize_with(groups.len().max(index + 1), Vec::new);
+        groups[index].push(part);
     }
     groups
 }
 
 fn stream_of(
-    files: &[FileShare],
-    layout: &Arc<Layout>,
+    reader: Reader,
+    layout: &Layout,
     trace: usize,
     options: Options,
     distrust_ends: bool,
 ) -> Stream {
-    let first = &share_of(&files[0]).first;
-    let class = first.stream.map(|index| &layout.streams[index]);
+    let first = &reader.parts[0].first;
+    let class = first.stream().map(|index| &layout.streams[index]);
     let clock = class.and_then(|class| class.clock.clone());
-    let reader = Reader::new(layout, files.iter().cloned(), options.like_babeltrace);
-    let shares = files.iter().flat_map(|(survey, share)| match *share {
-        Some(share) => &survey.streams[share..=share],
-        None => &survey.streams[..],
-    });
-    let span = clock.as_ref().and_then(|clock| {
-        let begin = shares
-            .clone()
-            .filter_map(|share| share.first.begin)
-            .map(|begin| begin.value)
-            .min()?;
-        let last = shares
-            .clone()
-            .map(|share| &share.last)
-            .max_by_key(|last| last.begin.map(|b| b.value))?;
-        let (last_begin, end) = (
-            clock.time(last.begin?.value)?,
-            clock.time(last.fields.end?.value)?,
-        );
-        // A packet that was rescued after a crash has no end.
-        let end = if end < last_begin || distrust_ends {
-            last_event_time(&reader).unwrap_or(0).max(last_begin)
-        } else {
-            end
-        };
-        Some((clock.time(begin)?, end))
-            .filter(|_| options.like_babeltrace || last.begin_cycles().is_some())
-    });
-    let mut paths: Vec<_> = files
+    let has_span = options.like_babeltrace || first.stated_times().is_some();
+    let shares = reader.parts.iter().flat_map(Part::streams);
+    let classes = shares
+        .clone()
+        .filter_map(|share| Some(layout.streams[share.first.stream()?].classes.clone()));
+    let mut paths: Vec<_> = reader
+        .parts
         .iter()
-        .map(|(survey, _)| survey.file.shown.clone())
+        .map(|part| part.survey.file.shown.clone())
         .collect();
     paths.sort();
     Stream {
@@ -309,25 +269,55 @@ fn stream_of(
         paths,
         class_id: class.map_or(0, |class| class.id),
         id: 0,
-        classes: class.map_or(0..0, |class| class.classes.clone()),
+        classes: classes
+            .reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
+            .unwrap_or(0..0),
         cpu: first.cpu,
+        span: clock
+            .as_ref()
+            .filter(|_| has_span)
+            .and_then(|clock| span_of(&reader, clock, distrust_ends)),
         clock,
-        span,
         bytes: shares.clone().map(|share| share.bytes).sum(),
         packets: shares.map(|share| share.packets).sum(),
         reader: Box::new(reader),
     }
 }
 
-fn last_event_time(reader: &Reader) -> Option<i64> {
-    let (mut source, mut chunk, mut time) = (
-        reader.open(Some(i64::MAX), 64 << 10),
-        Chunk::default(),
-        None,
-    );
-    while source.fill(&mut chunk) {
-        time = chunk.rows.last().map(|row| row.time).or(time);
-        chunk.clear();
+/// Where a packet's time is missing, as after a crash, or cannot be believed, an event's is used.
+fn span_of(reader: &Reader, clock: &Clock, distrust_ends: bool) -> Option<(i64, i64)> {
+    let first = &reader.parts[0].first;
+    let last = reader
+        .parts
+        .iter()
+        .map(Part::last)
+        .max_by_key(|last| last.place())?;
+    let (mut begin, last_begin) = (clock.time(first.place().0?)?, clock.time(last.place().0?)?);
+    if first.doubt.as_ref().is_some_and(|doubt| doubt.begin) {
+        begin = event_times(reader, None)
+            .next()
+            .map_or(begin, |(time, _)| time.min(begin));
     }
-    time
+    let is_believed = !distrust_ends && last.doubt.as_ref().is_none_or(|doubt| !doubt.end);
+    let end = clock
+        .time(last.fields.end?.value)
+        .filter(|&end| is_believed && end >= last_begin);
+    let last_event = || Some(event_times(reader, Some(i64::MAX)).last()?.1);
+    Some((
+        begin,
+        end.or_else(last_event)
+            .unwrap_or(last_begin)
+            .max(last_begin),
+    ))
+}
+
+/// The times of the first and the last event of each chunk.
+fn event_times(reader: &Reader, from: Option<i64>) -> impl Iterator<Item = (i64, i64)> {
+    let (mut source, mut chunk) = (reader.open(from, 64 << 10), Chunk::default());
+    let chunks = std::iter::from_fn(move || {
+        chunk.clear();
+        let is_filled = source.fill(&mut chunk);
+        is_filled.then(|| Some((chunk.rows.first()?.time, chunk.rows.last()?.time)))
+    });
+    chunks.flatten().filter(|&(first, _)| first != NO_TIME)
 }

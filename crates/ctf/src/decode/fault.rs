@@ -19,7 +19,7 @@ pub enum Fault {
     EmptyEvent,
     /// The clock value that the event would have, and the packet's bound that it is far beyond.
     TimeLeap(u64, u64),
-    Zeros,
+    Filler(u8),
 }
 
 impl fmt::Display for Fault {
@@ -66,7 +66,11 @@ impl fmt::Display for Fault {
                     "an event's clock value leaps to {value}, far {side} at {bound}"
                 )
             }
-            Self::Zeros => write!(f, "there are zeros where an event should be"),
+            Self::Filler(0) => write!(f, "there are zeros where an event should be"),
+            Self::Filler(byte) => write!(
+                f,
+                "there are only bytes of {byte:#x} where an event should be"
+            ),
         }
     }
 }

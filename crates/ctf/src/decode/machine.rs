@@ -64,6 +64,17 @@ impl Counter {
             bits => Some(self.value.wrapping_sub(earlier.value) & bits::mask(bits)),
         }
     }
+
+    /// Likewise, but going more than half way round counts as going back.
+    pub fn ahead_of(self, earlier: Self) -> Option<u64> {
+        self.since(earlier)
+            .filter(|&step| step <= bits::mask(self.bits) / 2)
+    }
+
+    /// Whether it is all zeros or all ones, as in filler.
+    pub fn is_blank(self) -> bool {
+        self.value == 0 || self.value == bits::mask(self.bits)
+    }
 }
 
 /// The first clock value, at or after `clock`, whose low bits are `low`.

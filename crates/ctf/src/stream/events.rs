@@ -4,15 +4,15 @@ use std::ops::RangeInclusive;
 
 use sillage_model::{Chunk, NO_TIME, Row};
 
-use crate::decode::{Fault, Input, Machine, QuickHeader};
+use crate::decode::{Counter, Fault, Input, Machine, QuickHeader};
 use crate::layout::StreamLayout;
 
 /// The longest event that the quickest path copies.
 const PLAIN_BYTES: usize = 48;
 
-/// So many zero bytes in a row, with a timestamp among them that would set the clock back or wrap
-/// it, are no event.
-const ZERO_RUN: usize = 32;
+/// So many bytes of 0 or of 0xff in a row, with a timestamp among them that would move the clock,
+/// are no event.
+const FILLER_RUN: usize = 32;
 
 pub struct Events<'a> {
     pub layout: &'a StreamLayout,
@@ -113,8 +113,8 @@ impl Events<'_> {
         self.machine
             .run(&self.layout.event_header, &mut self.input, &mut chunk.bytes)?;
         let cycles = self.machine.clock;
-        if self.machine.timestamp.is_some_and(|low| low.value == 0) && cycles != clock {
-            self.refuse_zeros(start)?;
+        if self.machine.timestamp.is_some_and(Counter::is_blank) && cycles != clock {
+            self.refuse_filler(start)?;
         }
         let body = match self.machine.event_id {
             Some(id) => self.layout.body_index(id).ok_or(Fault::UnknownEvent(id))?,
@@ -135,9 +135,9 @@ impl Events<'_> {
     }
 
     #[cold]
-    fn refuse_zeros(&self, start: u64) -> Result<(), Fault> {
+    fn refuse_filler(&self, start: u64) -> Result<(), Fault> {
         let first = start.div_ceil(8);
-        let end = (first + ZERO_RUN as u64)
+        let end = (first + FILLER_RUN as u64)
             .min(self.content_end / 8)
             .max(first);
         if end * 8 > self.input.end && end > first {
@@ -150,11 +150,14 @@ impl Events<'_> {
             .unwrap_or_default();
         // Near the end of a packet there is less to go by; a narrow timestamp may well be zero.
         let is_wide = self.machine.timestamp.is_some_and(|low| low.bits > 24);
-        let is_enough = run.len() == ZERO_RUN || is_wide && !run.is_empty();
-        if is_enough && run.iter().all(|&byte| byte == 0) {
-            Err(Fault::Zeros)
-        } else {
-            Ok(())
+        let is_enough = run.len() == FILLER_RUN || is_wide && !run.is_empty();
+        match run {
+            [filler @ (0 | 0xff), rest @ ..]
+                if is_enough && rest.iter().all(|byte| byte == filler) =>
+            {
+                Err(Fault::Filler(*filler))
+            }
+            _ => Ok(()),
         }
     }
 }

@@ -5,21 +5,29 @@ use std::sync::Arc;
 use sillage_model::{ByteBuffer, Clock};
 
 use super::file::{StreamFile, Window};
+use super::identity::Identity;
+use super::times::Doubt;
 use crate::decode::{Counter, Fault, Input, Machine, PacketFields};
 use crate::layout::{Layout, MAGIC};
 use crate::limits;
 
+/// Bytes that hold nearly every header.
+const FIRST_READ: usize = 128;
+
+/// A link may deliver a packet this many places late. A number further out of step is damaged.
+const REORDERING: u64 = 64;
+
 #[derive(Clone, Debug)]
 pub struct Header {
     pub offset: u64,
-    /// Index in [`Layout::streams`]. `None` in a trace that declares no stream.
-    pub stream: Option<usize>,
+    pub identity: Identity,
     pub fields: PacketFields,
     /// The length of the header and context.
     pub bits: u64,
     pub begin: Option<Counter>,
     pub cpu: Option<u32>,
     pub defect: Option<Defect>,
+    pub doubt: Option<Doubt>,
 }
 
 /// Something wrong in a header that could be decoded all the same.
@@ -36,9 +44,16 @@ pub enum DefectKind {
     /// One of the magic number and the UUID is wrong, and the other is right.
     HalfKnown,
     Sizes,
+    /// It names another stream than its own.
+    Stream,
 }
 
 impl Header {
+    /// Index in [`Layout::streams`]. `None` in a trace that declares no stream.
+    pub fn stream(&self) -> Option<usize> {
+        self.identity.0
+    }
+
     /// `None` if the packet is the rest of its file.
     pub fn total_bytes(&self) -> Option<u64> {
         Some(
@@ -53,24 +68,53 @@ impl Header {
         self.fields.content_bits.or(self.fields.total_bits)
     }
 
-    /// The clock at the packet's beginning, if the field is wide enough to tell it alone.
-    pub fn begin_cycles(&self) -> Option<u64> {
-        self.begin
-            .filter(|begin| begin.bits == 64)
-            .map(|begin| begin.value)
+    /// The clock at the packet's beginning and end, if the fields are wide enough to tell it alone.
+    /// A packet that was rescued after a crash has a zero for its end.
+    pub fn stated_times(&self) -> Option<(u64, Option<u64>)> {
+        let whole = |field: Option<Counter>| field.filter(|f| f.bits == 64).map(|f| f.value);
+        Some((
+            whole(self.begin)?,
+            whole(self.fields.end).filter(|&end| end != 0),
+        ))
     }
 
-    /// Likewise at its end. A packet that was rescued after a crash has a zero there.
+    /// The stated beginning, if it is believed.
+    pub fn begin_cycles(&self) -> Option<u64> {
+        let (begin, _) = self.stated_times()?;
+        self.doubt
+            .as_ref()
+            .is_none_or(|doubt| !doubt.begin)
+            .then_some(begin)
+    }
+
     pub fn end_cycles(&self) -> Option<u64> {
-        let is_set = |end: &Counter| end.value != 0 || self.begin_cycles() == Some(0);
-        self.fields
-            .end
-            .filter(|end| end.bits == 64 && is_set(end))
-            .map(|end| end.value)
+        self.stated_times()?
+            .1
+            .filter(|_| self.doubt.as_ref().is_none_or(|doubt| !doubt.end))
+    }
+
+    /// The first and the last clock value that the packet is believed to cover.
+    pub fn times(&self) -> Option<(u64, u64)> {
+        let begin = self.begin_cycles()?;
+        Some((begin, self.end_cycles().unwrap_or(begin)))
+    }
+
+    /// Orders the packets of a stream: a clock value and a sequence number.
+    pub fn place(&self) -> (Option<u64>, Option<u64>) {
+        let begin = self.doubt.as_ref().map(|doubt| doubt.place);
+        (
+            begin.or(self.begin.map(|begin| begin.value)),
+            self.fields.sequence.map(|number| number.value),
+        )
+    }
+
+    pub fn flaw(&self) -> Option<&str> {
+        let defect = self.defect.as_ref().map(|defect| defect.cause.as_str());
+        defect.or_else(|| self.doubt.as_ref()?.cause.as_deref())
     }
 
     pub fn clock<'a>(&self, layout: &'a Layout) -> Option<&'a Clock> {
-        layout.streams[self.stream?].clock.as_ref()
+        layout.streams[self.stream()?].clock.as_ref()
     }
 
     pub fn has_sane_sizes(&self) -> bool {
@@ -84,6 +128,14 @@ impl Header {
     pub fn is_right_after(&self, earlier: &Self) -> Option<bool> {
         Some(self.fields.sequence?.since(earlier.fields.sequence?) == Some(1))
     }
+
+    /// False if the sequence numbers say that the two packets have changed places.
+    pub fn may_follow(&self, earlier: &Self) -> bool {
+        let numbers = self.fields.sequence.zip(earlier.fields.sequence);
+        numbers.is_none_or(|(later, earlier)| {
+            earlier.since(later).is_none_or(|back| back > REORDERING)
+        })
+    }
 }
 
 pub struct HeaderReader {
@@ -93,6 +145,8 @@ pub struct HeaderReader {
     pub machine: Machine,
     /// The packed form of the last header's context.
     pub context: ByteBuffer,
+    /// Bytes that were at hand for the last header.
+    pub examined: usize,
 }
 
 impl HeaderReader {
@@ -102,15 +156,83 @@ impl HeaderReader {
             window: Window::new(window),
             machine: Machine::new(layout.key_count),
             context: ByteBuffer::default(),
+            examined: 0,
         }
     }
 
     /// The error is why no header can be decoded at `offset`.
     pub fn read(&mut self, file: &Arc<StreamFile>, offset: u64) -> Result<Header, String> {
-        let (mut least, clock) = (128, self.machine.clock);
+        self.read_within(file, offset, limits::PACKET_HEADER_BYTES)
+    }
+
+    pub fn read_within(
+        &mut self,
+        file: &Arc<StreamFile>,
+        offset: u64,
+        reach: usize,
+    ) -> Result<Header, String> {
+        self.decode_at(file, offset, reach, None)
+    }
+
+    /// Decodes a header again, to set the keys and the context that its packet's events need.
+    pub fn enter(&mut self, file: &Arc<StreamFile>, header: &Header) -> Result<(), String> {
+        let again = self.decode_at(
+            file,
+            header.offset,
+            limits::PACKET_HEADER_BYTES,
+            header.stream(),
+        )?;
+        match again.bits == header.bits {
+            true => Ok(()),
+            false => Err(header
+                .flaw()
+                .unwrap_or("the file changed while it was being read")
+                .into()),
+        }
+    }
+
+    /// The timestamp field of the packet's first event.
+    pub fn first_timestamp(&mut self, file: &Arc<StreamFile>, header: &Header) -> Option<Counter> {
+        self.enter(file, header).ok()?;
+        let data = self
+            .window
+            .at(file, header.offset, header.bits as usize / 8 + FIRST_READ)
+            .ok()?;
+        let end = header
+            .content_bits()
+            .unwrap_or(u64::MAX)
+            .min(data.len() as u64 * 8);
+        let mut input = Input {
+            data,
+            base: 0,
+            position: header.bits,
+            end,
+        };
+        if header.bits >= end {
+            return None;
+        }
+        self.machine.begin_record();
+        let program = &self.layout.streams[header.stream()?].event_header;
+        self.machine
+            .run(program, &mut input, &mut self.context)
+            .ok()?;
+        self.machine.timestamp
+    }
+
+    /// With `stream`, whatever stream class the header names.
+    fn decode_at(
+        &mut self,
+        file: &Arc<StreamFile>,
+        offset: u64,
+        reach: usize,
+        stream: Option<usize>,
+    ) -> Result<Header, String> {
+        let (mut least, clock) = (FIRST_READ, self.machine.clock);
         loop {
             let data = self.window.at(file, offset, least);
             let data = data.map_err(|error| format!("cannot read the file: {error}"))?;
+            let data = &data[..least.min(data.len())];
+            self.examined = data.len();
             let mut input = Input {
                 data,
                 base: 0,
@@ -125,6 +247,7 @@ impl HeaderReader {
                 &mut self.machine,
                 &mut input,
                 &mut self.context,
+                stream,
             );
             let cause = match decoded {
                 Ok(stream) => {
@@ -134,8 +257,8 @@ impl HeaderReader {
                 Err(Ok(Fault::Short(bits))) if bits.div_ceil(8) > file.size - offset => {
                     "the file ends inside a packet's header".into()
                 }
-                Err(Ok(Fault::Short(bits))) if bits / 8 < limits::PACKET_HEADER_BYTES as u64 => {
-                    least = (bits.div_ceil(8) as usize).max(2 * data.len());
+                Err(Ok(Fault::Short(bits))) if bits.div_ceil(8) <= reach as u64 => {
+                    least = (bits.div_ceil(8) as usize).max(2 * data.len()).min(reach);
                     continue;
                 }
                 Err(Ok(Fault::Short(_))) => format!(
@@ -155,7 +278,7 @@ impl HeaderReader {
         let fields = self.machine.packet;
         let context_type =
             stream.and_then(|index| self.layout.streams[index].context_type.as_ref());
-        let cpu = context_type.and_then(|ty| {
+        let cpu: Option<u32> = context_type.and_then(|ty| {
             let mut members = ty.members_in(self.context.as_slice());
             members
                 .find(|(name, _)| *name == "cpu_id")?
@@ -177,9 +300,13 @@ impl HeaderReader {
             }),
             (identity, sizes) => identity.or(sizes),
         };
+        let by_cpu = cpu
+            .filter(|_| self.layout.has_stream_per_cpu)
+            .map(u64::from);
         Header {
             offset,
-            stream,
+            identity: (stream, fields.stream_id.or(by_cpu)),
+            doubt: None,
             fields,
             bits,
             begin: self.machine.timestamp,
@@ -195,11 +322,15 @@ fn decode(
     machine: &mut Machine,
     input: &mut Input<'_>,
     context: &mut ByteBuffer,
+    stream: Option<usize>,
 ) -> Result<Option<usize>, Result<Fault, String>> {
     machine
         .run(&layout.packet_header, input, context)
         .map_err(Ok)?;
-    let stream = match (machine.packet.stream_class, layout.streams.len()) {
+    let id = stream
+        .map(|index| layout.streams[index].id)
+        .or(machine.packet.stream_class);
+    let stream = match (id, layout.streams.len()) {
         (Some(id), _) => layout.stream_index(id).ok_or_else(|| {
             Err(format!(
                 "a packet belongs to stream class {id}, which the metadata does not have"

@@ -3,7 +3,11 @@
 use sillage_model::GapKind;
 
 use super::header::Header;
+use super::identity::Identity;
 use crate::decode::Counter;
+
+/// Narrower counters wrap too easily for one value to contradict another.
+const WIDE_BITS: u32 = 32;
 
 /// A loss, between two clock values where the packets give them.
 #[derive(Debug, PartialEq, Eq)]
@@ -18,10 +22,19 @@ pub struct Losses {
     /// Report only what babeltrace2 does: not a counter that wrapped, nor the first packet's.
     strictly_rising: bool,
     /// Of the packet before.
-    stream: Option<(Option<usize>, Option<u64>)>,
+    stream: Option<Identity>,
     discarded: Option<Counter>,
     sequence: Option<Counter>,
     end: Option<u64>,
+    /// Bytes since the last packet that may once have been packets.
+    suspect_bytes: u64,
+}
+
+enum Step {
+    By(u64),
+    /// The packets on both sides agree with each other, and not with this one.
+    Stray,
+    Back,
 }
 
 impl Losses {
@@ -37,6 +50,11 @@ impl Losses {
         self.sequence = None;
     }
 
+    /// Filler, or a file with no packet, is the likelier cause if packets turn out to be missing.
+    pub fn note_suspect(&mut self, bytes: u64) {
+        self.suspect_bytes += bytes;
+    }
+
     /// `begin` and `end` are the packet's own clock values.
     pub fn at(
         &mut self,
@@ -45,9 +63,13 @@ impl Losses {
         begin: Option<u64>,
         end: Option<u64>,
     ) -> Vec<Loss> {
+        let suspect_bytes = std::mem::take(&mut self.suspect_bytes);
+        if !header.is_sound() {
+            self.note_damage();
+            return Vec::new();
+        }
         let (fields, mut losses) = (&header.fields, Vec::new());
-        let stream = Some((header.stream, fields.stream_id));
-        if std::mem::replace(&mut self.stream, stream) != stream {
+        if self.stream.replace(header.identity) != Some(header.identity) {
             let is_very_first =
                 !self.strictly_rising && fields.sequence.is_some_and(|n| n.value == 0);
             self.discarded = fields
@@ -56,51 +78,119 @@ impl Losses {
                 .map(|c| Counter { value: 0, ..c });
             (self.sequence, self.end) = (None, begin);
         }
-        let next = next.map(|next| next.fields).unwrap_or_default();
-        let rising = self.strictly_rising;
-        let discarded = step(
-            &mut self.discarded,
-            fields.discarded,
-            next.discarded,
-            rising,
-        );
-        let packets = step(&mut self.sequence, fields.sequence, next.sequence, rising);
-        if let Some(count @ 1..) = discarded {
+        let next = next
+            .filter(|next| next.is_sound())
+            .map(|next| next.fields)
+            .unwrap_or_default();
+        let since = std::mem::replace(&mut self.end, end);
+        // The merge waits for a loss's beginning, which a damaged end must not put off.
+        let since =
+            since.map(|since| since.min(begin.filter(|_| !self.strictly_rising).unwrap_or(since)));
+        let cycles = end.zip(since).map(|(end, since)| end.saturating_sub(since));
+        let counters = [
+            (
+                "count of discarded events",
+                &mut self.discarded,
+                fields.discarded,
+                next.discarded,
+                0,
+            ),
+            (
+                "sequence number",
+                &mut self.sequence,
+                fields.sequence,
+                next.sequence,
+                1,
+            ),
+        ];
+        let mut contradiction = None;
+        for (name, last, now, next, usual) in counters {
+            let Some((before, now)) = std::mem::replace(last, now).zip(now) else {
+                continue;
+            };
+            let count = match step(before, now, next, usual, cycles) {
+                Step::By(_) if self.strictly_rising && now.value <= before.value => continue,
+                Step::By(step) => step.saturating_sub(usual),
+                wrong => {
+                    if matches!(wrong, Step::Stray) {
+                        *last = Some(Counter {
+                            value: before.value.wrapping_add(usual),
+                            ..before
+                        });
+                    }
+                    let (before, now) = (before.value, now.value);
+                    let then = next
+                        .map(|next| format!(" and then to {}", next.value))
+                        .unwrap_or_default();
+                    contradiction = Some(format!(
+                        "the packets' {name} goes from {before} to {now}{then}"
+                    ));
+                    continue;
+                }
+            };
+            let (kind, end) = match (count, usual, suspect_bytes) {
+                (0, ..) => continue,
+                (_, 0, _) => (GapKind::DiscardedEvents(count), end),
+                (_, _, 0) => (GapKind::LostPackets(count), begin),
+                (_, _, bytes) => {
+                    let cause = format!(
+                        "packet {} follows packet {}, and filler or an unreadable file stands for those between",
+                        now.value, before.value
+                    );
+                    (GapKind::Damage { cause, bytes }, begin)
+                }
+            };
             losses.push(Loss {
-                kind: GapKind::DiscardedEvents(count),
-                begin: self.end,
+                kind,
+                begin: since,
                 end,
             });
         }
-        if let Some(step @ 2..) = packets {
-            losses.push(Loss {
-                kind: GapKind::LostPackets(step - 1),
-                begin: self.end,
-                end: begin,
-            });
+        match contradiction {
+            // What has spoiled one counter may have spoiled the other.
+            Some(cause) => vec![Loss {
+                kind: GapKind::Damage { cause, bytes: 0 },
+                begin: None,
+                end: None,
+            }],
+            None => losses,
         }
-        self.end = end;
-        losses
     }
 }
 
-/// How far a counter has moved since `last`, which is updated.
+/// A counter moves by at least `least` from packet to packet. `cycles` have passed since `before`.
 fn step(
-    last: &mut Option<Counter>,
-    now: Option<Counter>,
+    before: Counter,
+    now: Counter,
     next: Option<Counter>,
-    strictly_rising: bool,
-) -> Option<u64> {
-    let (before, now) = (std::mem::replace(last, now)?, now?);
-    // A value that the next packet contradicts is damage, not a loss.
-    let is_stray =
-        next.is_some_and(|next| next.since(before).is_some() && next.since(now).is_none());
-    if is_stray
-        || now.since(before).is_none() && next.is_some_and(|next| next.since(before).is_some())
-    {
-        *last = None;
-        return None;
+    least: u64,
+    cycles: Option<u64>,
+) -> Step {
+    let is_wide = now.bits >= WIDE_BITS;
+    let moved = |to: Counter| {
+        if is_wide {
+            to.ahead_of(before)
+        } else {
+            to.since(before)
+        }
+    };
+    let across = next.and_then(moved).filter(|&across| {
+        if is_wide {
+            across >= 2 * least
+        } else {
+            least > 0 && across == 2
+        }
+    });
+    match (moved(now), across) {
+        (Some(step), Some(across)) if (least..=across - least).contains(&step) => Step::By(step),
+        (_, Some(_)) => Step::Stray,
+        // No tracer loses billions of events at more than one a cycle.
+        (Some(step), None)
+            if step >> WIDE_BITS > 0 && cycles.is_some_and(|cycles| step > cycles) =>
+        {
+            Step::Stray
+        }
+        (Some(step), None) => Step::By(step),
+        (None, None) => Step::Back,
     }
-    now.since(before)
-        .filter(|_| !strictly_rising || now.value > before.value)
 }

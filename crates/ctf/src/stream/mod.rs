@@ -1,18 +1,25 @@
 //! Data streams: from files to packets to events.
 //!
-//! Opening a trace [surveys](survey) each file, reading only packet headers, to learn where good
-//! packets are. A [`Reader`] then takes the packets of a stream's files in time order and
-//! decodes them.
+//! Opening a trace [surveys](survey) each file, reading only packet headers: it [finds](search)
+//! the packets, and holds each one's [stream](identity) and [times] against its neighbours'. A
+//! [`Reader`] then takes the [packets] of a stream's files in time order, [checks](check) how much
+//! of each can be read, and decodes that.
 
+mod check;
 mod events;
 mod file;
 mod header;
+mod identity;
 mod losses;
 mod packets;
+mod parts;
 mod reader;
+mod search;
 mod survey;
+mod times;
 
 pub use file::StreamFile;
 pub use header::HeaderReader;
+pub use parts::Part;
 pub use reader::Reader;
-pub use survey::{Survey, SurveyedStream};
+pub use survey::Survey;

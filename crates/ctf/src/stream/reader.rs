@@ -5,42 +5,40 @@ use std::sync::Arc;
 
 use sillage_model::{Chunk, Gap, GapKind, Source, StreamReader};
 
+use super::check::{self, Cut, Readable};
 use super::events::{Events, TimeBounds};
 use super::file::StreamFile;
 use super::header::{Header, HeaderReader};
 use super::losses::Losses;
-use super::packets::{Item, Packet, Packets, Part};
-use super::survey::{LEAST_FILLER, Survey};
+use super::packets::{Item, Packet, Packets};
+use super::parts::{self, Part};
+use super::search::LEAST_FILLER;
+use super::times::tolerance;
 use crate::decode::{Fault, Input, extend_clock};
 use crate::layout::Layout;
 use crate::limits;
 
-/// Tracers read the clock for a packet and for its events at different moments, so an event may be
-/// a little outside its packet. One that is out by more than a tenth of a second is damage.
-const TOLERANCE_DIVISOR: u64 = 10;
-
-/// For the same reason, a seek reads a packet that ends this many nanoseconds too early.
-const SEEK_MARGIN: i64 = 1_000_000;
-
 pub struct Reader {
     layout: Arc<Layout>,
-    parts: Vec<Part>,
+    /// In time order, and never empty.
+    pub parts: Arc<[Part]>,
+    /// Bytes in files that are named like the stream's, but where no packet was found.
+    unreadable_bytes: u64,
     like_babeltrace: bool,
 }
 
 impl Reader {
-    /// Each file comes with the index of its [`Survey::streams`] to read, or `None` for all.
     pub fn new(
         layout: &Arc<Layout>,
-        files: impl Iterator<Item = (Arc<Survey>, Option<usize>)>,
+        mut parts: Vec<Part>,
+        unreadable_bytes: u64,
         like_babeltrace: bool,
     ) -> Self {
-        let parts = files
-            .map(|(survey, share)| Part { survey, share })
-            .collect();
+        parts::sort(&mut parts);
         Self {
             layout: Arc::clone(layout),
-            parts,
+            parts: parts.into(),
+            unreadable_bytes,
             like_babeltrace,
         }
     }
@@ -48,15 +46,16 @@ impl Reader {
 
 impl StreamReader for Reader {
     fn open(&self, from: Option<i64>, window: usize) -> Box<dyn Source> {
-        let from = from.map(|from| from.saturating_sub(SEEK_MARGIN));
         Box::new(Scanner {
             packets: Packets::new(&self.layout, &self.parts, from),
             decoder: HeaderReader::new(&self.layout, window),
             losses: Losses::new(self.like_babeltrace),
+            unreadable_bytes: self.unreadable_bytes,
             from,
             current: None,
+            previous: None,
             gaps: VecDeque::new(),
-            cpu: self.parts.first().and_then(|part| part.first().cpu),
+            cpu: self.parts[0].first.cpu,
             last_time: None,
             input_bytes: 0,
             packet_times: self.like_babeltrace.then_some((None, None)),
@@ -68,9 +67,12 @@ struct Scanner {
     packets: Packets,
     decoder: HeaderReader,
     losses: Losses,
+    unreadable_bytes: u64,
     /// While seeking, the time before which packets are passed over.
     from: Option<i64>,
     current: Option<OpenPacket>,
+    /// The packet before, unless damage came after it.
+    previous: Option<(Arc<StreamFile>, Header)>,
     gaps: VecDeque<Gap>,
     cpu: Option<u32>,
     last_time: Option<i64>,
@@ -79,9 +81,6 @@ struct Scanner {
     /// waits for them. These are the time that the next event waits for, and the packet's end.
     packet_times: Option<(Option<i64>, Option<i64>)>,
 }
-
-/// Why the content ends before the packet says, and how many bytes that loses.
-type Cut = (String, u64);
 
 struct OpenPacket {
     packet: Box<Packet>,
@@ -104,7 +103,8 @@ impl Source for Scanner {
             } else {
                 match self.packets.next() {
                     Some(Item::Packet(packet)) => self.current = self.begin(packet),
-                    Some(Item::Hole { file, offset, kind }) => self.hole(&file, offset, kind),
+                    Some(Item::Hole { file, offset, kind }) => self.unreadable(&file, offset, kind),
+                    Some(Item::SharedDamage) => self.note_damage(),
                     None => return false,
                 }
             }
@@ -123,7 +123,7 @@ impl Scanner {
     }
 
     fn next_packet_time(&mut self) -> Option<i64> {
-        let next = self.packets.peek()?;
+        let next = &self.packets.peek()?.header;
         next.clock(&self.decoder.layout)?.time(next.begin_cycles()?)
     }
 
@@ -147,95 +147,92 @@ impl Scanner {
         });
     }
 
-    /// Reports what is not readable between the last event and the next packet.
-    fn unreadable(&mut self, file: &StreamFile, offset: u64, kind: GapKind) {
-        let end = self
-            .next_packet_time()
-            .filter(|&end| Some(end) >= self.last_time);
-        self.add_gap(file, offset, kind, self.last_time, end);
+    fn note_damage(&mut self) {
+        self.losses.note_damage();
+        self.previous = None;
     }
 
-    fn hole(&mut self, file: &StreamFile, offset: u64, kind: GapKind) {
-        if matches!(kind, GapKind::Damage { .. }) {
-            self.losses.note_damage();
+    /// Reports damage that costs no event.
+    fn flaw(&mut self, file: &StreamFile, offset: u64, cause: String) {
+        self.add_gap(
+            file,
+            offset,
+            GapKind::Damage { cause, bytes: 0 },
+            None,
+            None,
+        );
+    }
+
+    /// Reports what is not readable between the last event and the next packet.
+    fn unreadable(&mut self, file: &StreamFile, offset: u64, kind: GapKind) {
+        match kind {
+            GapKind::Unused(bytes) => self.losses.note_suspect(bytes),
+            _ => self.note_damage(),
         }
-        let is_passed = self
-            .from
-            .zip(self.next_packet_time())
-            .is_some_and(|(from, next)| next < from);
-        if !is_passed {
-            self.unreadable(file, offset, kind);
+        let next = self.next_packet_time();
+        if self.from.zip(next).is_none_or(|(from, next)| next >= from) {
+            let end = next.filter(|&end| Some(end) >= self.last_time);
+            self.add_gap(file, offset, kind, self.last_time, end);
         }
     }
 
     fn begin(&mut self, packet: Box<Packet>) -> Option<OpenPacket> {
-        let Packet { file, header, size } = &*packet;
-        let next = self
-            .packets
-            .peek()
-            .filter(|next| next.stream == header.stream)
+        let Packet {
+            file, header, size, ..
+        } = &*packet;
+        let next = self.packets.peek().map(|next| &next.header);
+        let next = next
+            .filter(|next| next.identity == header.identity)
             .cloned();
-        if !self.decoder.layout.clock_runs_on {
-            self.decoder.machine.clock = 0;
+        let previous = self.previous.replace((Arc::clone(file), header.clone()));
+        if previous
+            .as_ref()
+            .is_some_and(|(other, _)| !Arc::ptr_eq(other, file))
+        {
+            self.losses.note_suspect(self.unreadable_bytes);
         }
-        let begin = header
-            .begin
-            .map(|low| extend_clock(self.decoder.machine.clock, low));
-        let end = header
-            .fields
-            .end
-            .map(|low| extend_clock(begin.unwrap_or(self.decoder.machine.clock), low));
-        let end = end.filter(|&end| Some(end) >= begin);
-        let losses = self.losses.at(header, next.as_ref(), begin, end);
         self.cpu = header.cpu;
-        self.packet_times = self.packet_times.map(|(_, last_end)| {
-            (
-                last_end.max(self.time_of(header, begin)),
-                self.time_of(header, end),
-            )
-        });
+        let (mut begin, last) = check::stated_times(&packet, next.as_ref());
+        let has_lost_begin = begin.is_none() && header.stated_times().is_some();
+        if has_lost_begin {
+            let previous =
+                previous.filter(|(_, previous)| header.is_right_after(previous) != Some(false));
+            begin = previous.and_then(|(_, previous)| previous.end_cycles());
+        }
+        let tolerance = tolerance(header.clock(&self.decoder.layout));
+        let reported = self.gaps.len();
+        self.account_for(&packet, next.as_ref(), begin);
 
-        let next_begin = next.as_ref().and_then(Header::begin_cycles);
-        let latest = next_begin.map(|next| next.max(end.unwrap_or(0)));
+        let next_end = next
+            .as_ref()
+            .map(|next| next.end_cycles().unwrap_or(u64::MAX));
+        let latest = last
+            .zip(next_end)
+            .map(|(last, next_end)| next_end.clamp(last, last.saturating_add(tolerance)));
         if self
             .from
             .zip(self.time_of(header, latest))
             .is_some_and(|(from, latest)| latest < from)
         {
+            self.gaps.truncate(reported);
             self.input_bytes += size;
-            self.last_time = self.time_of(header, end);
+            self.last_time = self.time_of(header, header.end_cycles());
             return None;
         }
         self.from = None;
-        for loss in losses {
-            let times = self
-                .time_of(header, loss.begin)
-                .zip(self.time_of(header, loss.end));
-            self.add_gap(
-                file,
-                header.offset,
-                loss.kind,
-                times.unzip().0,
-                times.unzip().1,
-            );
-        }
 
-        let opened = self.check(&packet, next_begin).and_then(|checked| {
-            // Decoding the header again sets the keys and the context that the events need.
-            self.decoder.read(file, header.offset).map(|_| checked)
-        });
-        match opened {
-            Ok((content_end, bounds, cut)) => {
-                self.input_bytes += size - (content_end - header.bits) / 8;
-                Some(OpenPacket {
-                    position: header.bits,
-                    content_end,
-                    bounds,
-                    cut,
-                    least: 1,
-                    packet,
-                })
+        let opened = check::readable(&packet, last.is_some()).and_then(|readable| {
+            if has_lost_begin && begin.is_none() && self.needs_begin(&packet, last) {
+                return Err(header.flaw().unwrap_or_default().into());
             }
+            self.decoder.enter(file, header).map(|()| readable)
+        });
+        let Readable {
+            content_end,
+            cut,
+            flaw,
+        } = match opened {
+            Ok(readable) => readable,
             Err(cause) => {
                 self.unreadable(
                     file,
@@ -245,77 +242,88 @@ impl Scanner {
                         bytes: *size,
                     },
                 );
-                None
+                return None;
             }
+        };
+        if has_lost_begin {
+            self.decoder.machine.clock = begin.unwrap_or(0);
+        }
+        if let Some(cause) = flaw {
+            self.flaw(file, header.offset, cause);
+        }
+        self.input_bytes += size.saturating_sub((content_end - header.bits) / 8);
+        let bounds = check::bounds(begin, last, tolerance, next.is_none());
+        Some(OpenPacket {
+            position: header.bits,
+            content_end,
+            bounds,
+            cut,
+            least: 1,
+            packet,
+        })
+    }
+
+    /// Whether the packet's events have only the low bits of their times.
+    fn needs_begin(&mut self, packet: &Packet, last: Option<u64>) -> bool {
+        let first = self.decoder.first_timestamp(&packet.file, &packet.header);
+        first.is_some_and(|low| low.bits < 64 && last.is_none_or(|last| last >> low.bits > 0))
+    }
+
+    /// Reports what the packet's header tells of losses. `begin` is its beginning, if it is whole.
+    fn account_for(&mut self, packet: &Packet, next: Option<&Header>, begin: Option<u64>) {
+        let Packet { file, header, .. } = packet;
+        if !self.decoder.layout.clock_runs_on {
+            self.decoder.machine.clock = 0;
+        }
+        let clock = self.decoder.machine.clock;
+        let (begin, end) = if header.stated_times().is_some() && header.doubt.is_some() {
+            (begin, header.end_cycles())
+        } else {
+            let begin = header.begin.map(|low| extend_clock(clock, low));
+            (
+                begin,
+                header
+                    .fields
+                    .end
+                    .map(|low| extend_clock(begin.unwrap_or(clock), low)),
+            )
+        };
+        let end = end.filter(|&end| Some(end) >= begin);
+        self.packet_times = self.packet_times.map(|(_, last_end)| {
+            (
+                last_end.max(self.time_of(header, begin)),
+                self.time_of(header, end),
+            )
+        });
+        for loss in self.losses.at(header, next, begin, end) {
+            let times = self
+                .time_of(header, loss.begin)
+                .zip(self.time_of(header, loss.end));
+            let (begin, end) = times.unzip();
+            self.add_gap(file, header.offset, loss.kind, begin, end);
+        }
+        if packet.claim_beyond_size().is_some() {
+            self.losses.note_damage();
+        }
+        for (copy, offset) in &packet.spoiled_copies {
+            let cause = format!(
+                "a packet is damaged, so its copy in {} is read",
+                file.shown.display()
+            );
+            self.flaw(copy, *offset, cause);
         }
     }
 
-    /// How much of the packet can be read: its content's end, its times, and any cut.
-    fn check(
-        &mut self,
-        packet: &Packet,
-        next_begin: Option<u64>,
-    ) -> Result<(u64, TimeBounds, Option<Cut>), String> {
-        let Packet { file, header, size } = packet;
-        let mut flaw = header.defect.as_ref().map(|defect| defect.cause.clone());
-        let (begin, mut end) = (header.begin_cycles(), header.end_cycles());
-        if let Some((begin, early_end)) = begin.zip(end).filter(|(begin, end)| begin > end) {
-            let cause =
-                format!("a packet begins at clock value {begin}, after its end at {early_end}");
-            if next_begin.is_some_and(|next| next < begin) {
-                return Err(cause);
-            }
-            (flaw, end) = (Some(cause), None);
+    /// Lets an event be a little after its packet, unless that is after the next packet's first.
+    fn admits_late_event(&mut self, open: &mut OpenPacket, cycles: u64) -> bool {
+        let tolerance = tolerance(open.packet.header.clock(&self.decoder.layout));
+        let TimeBounds { stated, allowed } = &mut open.bounds;
+        if cycles <= *allowed.end() {
+            return false;
         }
-        let last = end
-            .filter(|_| begin.is_some())
-            .map(|end| end.max(next_begin.unwrap_or(0)));
-        let stated = begin.unwrap_or(0)..=last.unwrap_or(u64::MAX);
-        let tolerance = header
-            .clock(&self.decoder.layout)
-            .map_or(u64::MAX, |clock| {
-                (clock.frequency() / TOLERANCE_DIVISOR).max(2)
-            });
-        let allowed =
-            stated.start().saturating_sub(tolerance)..=stated.end().saturating_add(tolerance);
-
-        let room = size.saturating_mul(8);
-        let (mut content_end, mut cut) = (header.content_bits().unwrap_or(room), None);
-        if header.is_sound()
-            && let Some(claimed) = header.total_bytes().filter(|claimed| claimed > size)
-        {
-            let cause = if header.offset + size == file.size {
-                format!("the file ends {size} bytes into a packet of {claimed}")
-            } else {
-                format!("another packet starts {size} bytes into a packet of {claimed}")
-            };
-            if content_end > room {
-                (cut, content_end) = (Some((cause, (content_end - room).div_ceil(8))), room);
-            } else {
-                flaw = Some(cause);
-            }
-        }
-        if !(header.bits..=room).contains(&content_end) {
-            // Only the packet's times could tell its events from what is left after them.
-            if last.is_none() {
-                return Err(flaw.unwrap_or_default());
-            }
-            content_end = room;
-        }
-        if let Some(cause) = flaw {
-            self.add_gap(
-                file,
-                header.offset,
-                GapKind::Damage { cause, bytes: 0 },
-                None,
-                None,
-            );
-        }
-        Ok((
-            content_end.max(header.bits),
-            TimeBounds { stated, allowed },
-            cut,
-        ))
+        let next = self.packets.next_event_cycles().unwrap_or(u64::MAX);
+        *allowed = *allowed.start()..=next.min(stated.end().saturating_add(tolerance));
+        allowed.contains(&cycles)
     }
 
     /// Decodes what one window holds of the packet, and returns the packet if it has more.
@@ -331,9 +339,10 @@ impl Scanner {
             window,
             machine,
             context,
+            ..
         } = &mut self.decoder;
         let Packet { file, header, .. } = &*open.packet;
-        let Some(stream) = header.stream else {
+        let Some(stream) = header.stream() else {
             self.abandon(
                 &open,
                 "there is data after the header, and the metadata has no stream".into(),
@@ -387,6 +396,9 @@ impl Scanner {
                 }
                 Fault::TooLarge
             }
+            Err(Fault::TimeLeap(cycles, _)) if self.admits_late_event(&mut open, cycles) => {
+                return Some(open);
+            }
             Err(fault) => fault,
         };
         self.fail(&open, fault);
@@ -394,12 +406,14 @@ impl Scanner {
     }
 
     fn fail(&mut self, open: &OpenPacket, fault: Fault) {
-        let Packet { file, header, size } = &*open.packet;
+        let Packet {
+            file, header, size, ..
+        } = &*open.packet;
         let (start, end) = (
             header.offset + open.position.div_ceil(8),
             header.offset + size,
         );
-        let fills_packet = header.fields.content_bits.is_none() || !header.is_sound();
+        let fills_packet = header.fields.content_bits.is_none() || !header.has_sane_sizes();
         let is_long = end.saturating_sub(start) >= LEAST_FILLER;
         if fills_packet
             && open.cut.is_none()

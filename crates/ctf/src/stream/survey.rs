@@ -1,82 +1,90 @@
-//! One pass over a file's packet headers, to tell good packets from what is between them.
-//!
-//! Index files are never used: after a crash or a copy they are often stale.
+//! One pass over a file's packet headers: which streams it holds, where, and what is wrong there.
 
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use sillage_model::GapKind;
 
 use super::file::{StreamFile, Window};
-use super::header::{DefectKind, Header, HeaderReader};
+use super::header::{Defect, DefectKind, Header, HeaderReader};
+use super::identity::{self, Identity};
+use super::search::{Extent, Search};
+use super::times;
 use crate::layout::Layout;
+use crate::limits;
 
-/// Packets are remembered in runs of about this size, so that memory hardly grows with the file.
-const RUN_BYTES: u64 = 1 << 20;
+/// A packet is remembered about this often, so that memory hardly grows with the file.
+const CHECKPOINT_BYTES: u64 = 1 << 20;
 
-/// Filler shorter than this is more likely a piece of something.
-pub const LEAST_FILLER: u64 = 16;
+/// Damaged packets in a row that wait for a sound one to be held against.
+const WAITING: usize = 16;
 
 #[derive(Debug)]
 pub struct Survey {
     pub file: Arc<StreamFile>,
     /// They tile the file.
     pub extents: Vec<Extent>,
-    /// One for each stream class that has packets here. Tracers that share one link mix several.
+    /// Tracers that share one link mix several in a file.
     pub streams: Vec<SurveyedStream>,
+    /// Whether the streams can be read apart and merged by time. If not, the file's order stands.
+    pub is_separable: bool,
+    /// By offset, the headers that are not believed as they stand.
+    pub mended: HashMap<u64, Header>,
 }
 
 #[derive(Debug)]
-pub struct Extent {
-    pub start: u64,
-    pub end: u64,
-    pub kind: ExtentKind,
-}
-
-#[derive(Debug)]
-pub enum ExtentKind {
-    /// Packets, of which the last may claim more than is there, and when the first one begins.
-    Packets {
-        time: Option<i64>,
-    },
-    Hole(GapKind),
-}
-
-#[derive(Clone, Debug)]
 pub struct SurveyedStream {
     pub first: Header,
     pub last: Header,
     pub packets: u64,
     pub bytes: u64,
+    /// The times and offsets of some packets, as far as time only goes forward.
+    pub checkpoints: Vec<(i64, u64)>,
 }
 
 impl Survey {
     pub fn of(layout: &Arc<Layout>, file: Arc<StreamFile>) -> Self {
+        let mut search = Search::new(layout, &file);
         let mut surveyor = Surveyor {
-            headers: HeaderReader::new(layout, 4096),
-            search: Window::new(64 << 10),
+            headers: HeaderReader::new(layout, 1024),
             survey: Self {
                 file,
                 extents: Vec::new(),
                 streams: Vec::new(),
+                is_separable: true,
+                mended: HashMap::new(),
             },
-            previous: None,
-            run_is_open: false,
+            indexes: HashMap::new(),
+            progress: Vec::new(),
         };
-        let mut offset = 0;
-        while offset < surveyor.survey.file.size {
-            offset = match surveyor.read(offset) {
-                Ok(header) if header.is_sound() => surveyor.sound_packet(header),
-                unsound => surveyor.recover(offset, unsound),
-            };
+        let mut before = VecDeque::new();
+        let mut after: VecDeque<_> = search.by_ref().take(identity::WITNESSES).collect();
+        while let Some((mut header, size)) = after.pop_front() {
+            after.extend(search.next());
+            let is_known = !header.is_sound() && surveyor.indexes.contains_key(&header.identity);
+            if let Some(kin) =
+                identity::true_kin(layout, &header, &before, &after).filter(|_| !is_known)
+            {
+                surveyor.adopt(&mut header, kin);
+            }
+            before.truncate(identity::WITNESSES - 1);
+            before.push_front(header.clone());
+            surveyor.add(header, size);
         }
-        surveyor.survey
+        for index in 0..surveyor.progress.len() {
+            while !surveyor.progress[index].waiting.is_empty() {
+                surveyor.settle(index);
+            }
+        }
+        Self {
+            extents: search.extents,
+            ..surveyor.survey
+        }
     }
 
     pub fn holes(&self) -> impl Iterator<Item = (u64, &GapKind)> {
-        self.extents.iter().filter_map(|extent| match &extent.kind {
-            ExtentKind::Hole(kind) => Some((extent.start, kind)),
-            ExtentKind::Packets { .. } => None,
-        })
+        let extents = self.extents.iter();
+        extents.filter_map(|extent| Some((extent.start, extent.hole.as_ref()?)))
     }
 
     /// Whether the file starts as a packet does, as far as it goes.
@@ -91,173 +99,118 @@ impl Survey {
 
 struct Surveyor {
     headers: HeaderReader,
-    search: Window,
     survey: Survey,
-    /// The last sound packet.
+    indexes: HashMap<Identity, usize>,
+    /// One for each of the survey's streams.
+    progress: Vec<Progress>,
+}
+
+#[derive(Default)]
+struct Progress {
+    /// The last packet whose beginning was believed.
     previous: Option<Header>,
-    run_is_open: bool,
+    /// Packets whose times are yet to be judged.
+    waiting: Vec<Header>,
+    went_back: bool,
 }
 
 impl Surveyor {
-    fn read(&mut self, offset: u64) -> Result<Header, String> {
-        self.headers.read(&self.survey.file, offset)
-    }
-
-    fn sound_at(&mut self, offset: u64) -> Option<Header> {
-        (offset < self.survey.file.size)
-            .then(|| self.read(offset).ok())?
-            .filter(Header::is_sound)
-    }
-
-    /// Returns where the packet ends.
-    fn sound_packet(&mut self, header: Header) -> u64 {
-        let size = self.survey.file.size;
-        let claimed = header
-            .total_bytes()
-            .map_or(size, |total| header.offset.saturating_add(total));
-        let swallowed = self.swallowed_packet(&header, claimed);
-        let end = swallowed.unwrap_or(claimed.min(size));
-        self.add_packet(&header, end);
-        self.run_is_open = end == claimed;
-        self.previous = Some(header);
-        end
-    }
-
-    /// A damaged size can take in the good packets that follow. This looks for one, wherever the
-    /// next header leaves room for doubt.
-    fn swallowed_packet(&mut self, header: &Header, claimed: u64) -> Option<u64> {
-        let after_header = header.offset + header.bits.div_ceil(8);
-        let after_content = header
-            .offset
-            .saturating_add(header.content_bits()?.div_ceil(8));
-        let from = match self
-            .sound_at(claimed)
-            .map(|next| next.is_right_after(header))
-        {
-            Some(Some(true)) => return None,
-            Some(Some(false)) if after_content == claimed => after_header,
-            Some(_) => after_content,
-            None if claimed == self.survey.file.size => after_content,
-            None => after_header,
-        };
-        self.search_magic(from, claimed).map(|next| next.offset)
-    }
-
-    /// Deals with what is at `offset`, which is no sound packet, and returns where that ends.
-    fn recover(&mut self, offset: u64, found: Result<Header, String>) -> u64 {
-        let next = self.next_sound(offset);
-        let end = next
-            .as_ref()
-            .map_or(self.survey.file.size, |next| next.offset);
-        let has_good_neighbour = next.is_some() || self.previous.is_some();
-        self.run_is_open = false;
-        let is_filler =
-            end - offset >= LEAST_FILLER && self.search.is_filler(&self.survey.file, offset, end);
-        let cause = match found {
-            Ok(header) => {
-                let (cause, kind) = header.defect.clone().map(|d| (d.cause, d.kind)).unzip();
-                let end = match (kind, header.total_bytes()) {
-                    _ if is_filler || offset + header.bits.div_ceil(8) > end => None,
-                    (Some(DefectKind::Sizes), _) => Some(end),
-                    (Some(DefectKind::HalfKnown), Some(total)) if has_good_neighbour => {
-                        Some(end.min(offset.saturating_add(total)))
-                    }
-                    _ => None,
-                };
-                if let Some(end) = end {
-                    self.add_packet(&header, end);
-                    return end;
-                }
-                cause.unwrap_or_default()
-            }
-            Err(cause) => cause,
-        };
-        let nothing_is_missing = match (&next, &self.previous) {
-            (None, _) => true,
-            (Some(next), previous) => {
-                previous.as_ref().and_then(|p| next.is_right_after(p)) == Some(true)
-            }
-        };
-        let kind = if is_filler && nothing_is_missing {
-            GapKind::Unused(end - offset)
+    fn adopt(&mut self, header: &mut Header, kin: &Header) {
+        let what = if header.stream() == kin.stream() {
+            "stream"
         } else {
-            GapKind::Damage {
-                cause,
-                bytes: end - offset,
-            }
+            "stream class"
         };
-        self.survey.extents.push(Extent {
-            start: offset,
-            end,
-            kind: ExtentKind::Hole(kind),
+        header.identity = kin.identity;
+        header.defect.get_or_insert_with(|| Defect {
+            cause: format!("a packet names another {what} than the packets that it goes with"),
+            kind: DefectKind::Stream,
         });
-        end
+        self.survey.mended.insert(header.offset, header.clone());
     }
 
-    fn next_sound(&mut self, after: u64) -> Option<Header> {
-        let size = self.survey.file.size;
-        if self.headers.layout.magic.is_some() {
-            return self.search_magic(after + 1, size);
-        }
-        // With no magic number to look for, only packets of one fixed size can be found again.
-        let stride = self.previous.as_ref()?.total_bytes()?;
-        let places = (1..).map_while(|count: u64| after.checked_add(count.checked_mul(stride)?));
-        let mut places = places.take_while(|&offset| offset < size);
-        places.find_map(|offset| {
-            self.sound_at(offset)
-                .filter(|next| next.total_bytes() == Some(stride))
-        })
-    }
-
-    /// The first sound packet that starts in `from..to`.
-    fn search_magic(&mut self, mut from: u64, to: u64) -> Option<Header> {
-        let (magic, file) = (self.headers.layout.magic?, Arc::clone(&self.survey.file));
-        while from < to && from + magic.len() as u64 <= file.size {
-            let data = self.search.at(&file, from, magic.len()).ok()?;
-            let reach = (to - from).saturating_add(3).min(data.len() as u64) as usize;
-            match memchr::memmem::find(&data[..reach], &magic) {
-                None => from += reach as u64 - 3,
-                Some(at) => match self.sound_at(from + at as u64) {
-                    None => from += at as u64 + 1,
-                    found => return found,
-                },
-            }
-        }
-        None
-    }
-
-    fn add_packet(&mut self, header: &Header, end: u64) {
+    fn add(&mut self, header: Header, size: u64) {
         let Survey {
-            extents, streams, ..
+            streams,
+            is_separable,
+            ..
         } = &mut self.survey;
-        match extents.last_mut() {
-            Some(run) if self.run_is_open && run.end - run.start < RUN_BYTES => run.end = end,
-            _ => {
-                let clock = header.clock(&self.headers.layout);
-                let time = clock.and_then(|clock| clock.time(header.begin_cycles()?));
-                extents.push(Extent {
-                    start: header.offset,
-                    end,
-                    kind: ExtentKind::Packets { time },
-                });
-            }
+        let mut identity = header.identity;
+        if streams.len() >= limits::STREAMS_IN_FILE && !self.indexes.contains_key(&identity) {
+            (*is_separable, identity.1) = (false, None);
         }
-        let bytes = end - header.offset;
-        match streams
-            .iter_mut()
-            .find(|stream| stream.first.stream == header.stream)
-        {
-            Some(stream) => {
-                stream.last = header.clone();
-                stream.packets += 1;
-                stream.bytes += bytes;
-            }
-            None => streams.push(SurveyedStream {
+        let index = *self.indexes.entry(identity).or_insert(streams.len());
+        if index == streams.len() {
+            *is_separable &= header.stated_times().is_some();
+            streams.push(SurveyedStream {
                 first: header.clone(),
                 last: header.clone(),
-                packets: 1,
-                bytes,
-            }),
+                packets: 0,
+                bytes: 0,
+                checkpoints: Vec::new(),
+            });
+            self.progress.push(Progress::default());
         }
+        streams[index].packets += 1;
+        streams[index].bytes += size;
+        let Progress {
+            previous, waiting, ..
+        } = &mut self.progress[index];
+        waiting.push(header);
+        let witnesses = if previous.is_some() { 1 } else { 2 };
+        while let [_, rest @ ..] = &self.progress[index].waiting[..]
+            && (rest.iter().filter(|other| other.is_sound()).count() >= witnesses
+                || rest.len() > WAITING)
+        {
+            self.settle(index);
+        }
+    }
+
+    /// Judges the times of the packet that has waited longest.
+    fn settle(&mut self, index: usize) {
+        let Survey {
+            file,
+            streams,
+            mended,
+            ..
+        } = &mut self.survey;
+        let (stream, layout) = (&mut streams[index], Arc::clone(&self.headers.layout));
+        let Progress {
+            previous,
+            waiting,
+            went_back,
+        } = &mut self.progress[index];
+        let mut header = waiting.remove(0);
+        let is_kin = |other: &&Header| other.identity == header.identity && other.is_sound();
+        let (earlier, mut after) = (
+            previous.as_ref().filter(is_kin),
+            waiting.iter().filter(is_kin),
+        );
+        let next = [after.next(), after.next()];
+        let clock = header.clock(&layout);
+        let first_event = || {
+            let stamp = self.headers.first_timestamp(file, &header)?;
+            (stamp.bits == 64).then_some(stamp.value)
+        };
+        header.doubt =
+            clock.and_then(|clock| times::doubt(clock, earlier, &header, next, first_event));
+        if header.doubt.is_some() {
+            mended.insert(header.offset, header.clone());
+        }
+        if header.offset == stream.first.offset {
+            stream.first = header.clone();
+        }
+        if let Some(begin) = header.begin_cycles().filter(|_| header.is_sound()) {
+            *went_back |= previous.as_ref().and_then(Header::begin_cycles) > Some(begin);
+            let last = stream.checkpoints.last().map_or(0, |&(_, offset)| offset);
+            if !*went_back && header.offset - last >= CHECKPOINT_BYTES {
+                let time = clock.and_then(|clock| clock.time(begin));
+                stream
+                    .checkpoints
+                    .extend(time.map(|time| (time, header.offset)));
+            }
+            *previous = Some(header.clone());
+        }
+        stream.last = header;
     }
 }
