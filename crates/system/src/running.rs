@@ -116,6 +116,9 @@ impl Cpu {
         if let Some(Action::Switch { next, .. }) = fields.action.as_deref() {
             self.set(next.thread(event));
             self.first = None;
+        } else if self.recording_ends.is_none() {
+            // With no switches to say when it leaves, an event's own thread tells nothing of the next.
+            self.set(UNKNOWN);
         }
         answer
     }
@@ -130,7 +133,10 @@ impl Cpu {
             .own_tid
             .as_ref()
             .and_then(|tid| event.integer(tid)?.try_into().ok());
-        let tid = own_tid.or(self.thread.tid);
+        // A thread has no id in its namespace once it has left it, as it exits.
+        let tid = own_tid
+            .filter(|&tid| tid != 0 || !fields.is_namespaced)
+            .or(self.thread.tid);
         let name = match fields.own_name.as_ref().and_then(|name| event.text(name)) {
             Some(name) => name,
             None if tid == self.thread.tid => self.thread.name.as_bytes(),

@@ -10,6 +10,7 @@ pub(crate) struct ThreadFields {
     /// The running thread's id and name, where each event carries them.
     pub own_tid: Option<Field>,
     pub own_name: Option<Field>,
+    pub is_namespaced: bool,
     pub action: Option<Box<Action>>,
 }
 
@@ -94,6 +95,7 @@ impl ThreadFields {
             })
             .or_else(|| class.field_in(Scope::Payload, "perf_tid"));
         Self {
+            is_namespaced: own_tid.is_some() && own_tid == context("vtid"),
             own_tid,
             own_name: context("procname"),
             action: Action::of(class).map(Box::new),

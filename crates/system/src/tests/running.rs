@@ -94,3 +94,15 @@ fn starting_at_any_time_gives_the_same_threads() {
         assert_eq!(trace.select(&filter), rest, "from {begin}");
     }
 }
+
+#[test]
+fn without_switches_an_event_names_only_its_own_thread() {
+    let start = KERNEL.find("event { name = sched_switch").unwrap();
+    let end = KERNEL.find("event { name = sched_process_fork").unwrap();
+    let declarations = [&KERNEL[..start], &KERNEL[end..]].concat();
+    let stream = packet(0, 0, &[(10, Exec("/bin/a", 1)), (11, Return(0))]);
+    assert_eq!(
+        Fixture::new(&[(&declarations, &[stream])]).threads(),
+        ["a/1", "?"]
+    );
+}
