@@ -176,19 +176,8 @@ fn parse_shift(text: &str) -> Result<(PathBuf, i128), String> {
     ))
 }
 
-fn parse_size(text: &str) -> Result<u64, String> {
-    let text = text.to_ascii_uppercase();
-    let number = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
-    let power = ["", "K", "M", "G", "T"]
-        .iter()
-        .position(|unit| *unit == text[number.len()..].trim_end_matches(['I', 'B']));
-    let size = number
-        .trim()
-        .parse::<u64>()
-        .ok()
-        .zip(power)
-        .and_then(|(count, power)| count.checked_mul(1 << (10 * power)));
-    size.ok_or_else(|| "expected a size such as 500M or 200G".into())
+fn parse_size(text: &str) -> Result<u64, &'static str> {
+    sillage_index::parse_size(text).ok_or("expected a size such as 500M or 200G")
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

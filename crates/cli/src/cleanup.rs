@@ -46,7 +46,7 @@ pub fn on_signals() {
             .filter(|&signal| signal != SIGINT || !IS_PAGING.load(Ordering::Relaxed))
         {
             remove_unfinished();
-            sillage_open::spool::remove_all();
+            sillage_model::leftovers::remove_all();
             _ = signal_hook::low_level::emulate_default_handler(signal);
         }
     });

@@ -56,6 +56,7 @@ impl<'a> Slot<'a> {
         std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
         folder.recursive(true).create(self.folder)?;
         NamedTempFile::with_suffix_in(format!(".{PARTIAL}"), self.folder)
+            .inspect(|partial| sillage_model::leftovers::remember(partial.path()))
             .map(NamedTempFile::into_parts)
     }
 

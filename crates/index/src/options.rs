@@ -48,7 +48,8 @@ impl Options {
     }
 }
 
-fn parse_size(text: &str) -> Option<u64> {
+/// Bytes, from such as `500M` or `2 GiB`.
+pub fn parse_size(text: &str) -> Option<u64> {
     let text = text.trim().to_ascii_uppercase();
     let number = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
     let unit = text[number.len()..].trim_end_matches(['I', 'B']);

@@ -11,6 +11,7 @@ mod clock;
 mod event;
 mod gap;
 mod inspect;
+pub mod leftovers;
 mod merge;
 mod notice;
 pub mod pipeline;

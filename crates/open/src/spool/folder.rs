@@ -40,7 +40,7 @@ impl Folder {
             folder: parent,
             source,
         })?;
-        super::remember(folder.path());
+        sillage_model::leftovers::remember(folder.path());
         Ok(Self {
             spool: Spool {
                 folder,

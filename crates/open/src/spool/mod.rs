@@ -16,7 +16,6 @@ mod unzip;
 use std::fs::File;
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use tempfile::TempDir;
 
@@ -76,26 +75,6 @@ impl Spool {
     /// What was passed over or renamed on purpose.
     pub fn notes(&self) -> &[String] {
         &self.notes
-    }
-}
-
-static FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
-
-fn remember(folder: &Path) {
-    let mut folders = FOLDERS.lock().unwrap_or_else(PoisonError::into_inner);
-    folders.retain(|earlier| earlier.exists());
-    folders.push(folder.to_owned());
-}
-
-/// Removes every spool, for a program that a signal is about to end.
-pub fn remove_all() {
-    for folder in FOLDERS
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .iter()
-    {
-        // Another thread may still be unpacking, and add a file while the folder is being emptied.
-        (0..4).any(|_| std::fs::remove_dir_all(folder).is_ok());
     }
 }
 
