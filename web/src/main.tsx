@@ -3,7 +3,7 @@ import { Client, messageOf } from "./api/client";
 import { App } from "./components/App";
 import { Failure, Progress } from "./components/Splash";
 import { sleep } from "./logic/latest";
-import { arrange } from "./logic/layout";
+import { loadSections } from "./logic/sections";
 import { followKeys } from "./viewer/keys";
 import { followPointer } from "./viewer/selection";
 import { applyTheme, followTheme } from "./viewer/theme";
@@ -24,8 +24,7 @@ async function start(root: Element): Promise<void> {
   }
   const timeline = await client.timeline();
   timeline.losses.sort((a, b) => a.begin - b.begin);
-  const busiest = await client.summary(0, timeline.duration + 1, []);
-  const viewer = new Viewer(client, timeline, arrange(timeline, busiest.rows));
+  const viewer = new Viewer(client, timeline, await loadSections(client, timeline));
   for (const follow of [followTheme, followUrl, followKeys, followPointer]) follow(viewer);
   render(<App viewer={viewer} />, root);
 }

@@ -26,7 +26,7 @@ export interface Filters {
 }
 
 export type IntervalQuery =
-  { track: TrackId; time: number; slack?: number } | { track: TrackId; index: number; step: "next" | "previous" };
+  { track: TrackId; time: number; slack?: number } | { track: TrackId; index: number; step?: "next" | "previous" };
 
 export interface EventQuery {
   time: number;

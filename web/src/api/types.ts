@@ -144,7 +144,9 @@ export interface Interval {
 
 export interface EventBatch {
   events: TraceEvent[];
+  /** With `skip`, the place to go on from. */
   reached: number;
+  skip: number;
   done: boolean;
   hints: string[];
 }

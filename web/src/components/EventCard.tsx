@@ -2,6 +2,18 @@ import type { Field, TraceEvent } from "../api/types";
 import { formatTime } from "../logic/format";
 import { TrackLink } from "./TrackLink";
 
+/** The first sentence, which opens to the rest. */
+function Meaning({ text }: { text: string }) {
+  const end = text.search(/\. (?=[A-Z])/) + 1;
+  if (end === 0) return <>{text}</>;
+  return (
+    <details>
+      <summary>{text.slice(0, end)}</summary>
+      {text.slice(end)}
+    </details>
+  );
+}
+
 function FieldRow({ field: { name, raw, reading, meaning, unit } }: { field: Field }) {
   return (
     <tr>
@@ -10,7 +22,7 @@ function FieldRow({ field: { name, raw, reading, meaning, unit } }: { field: Fie
         {raw}
         {reading ? <span class="reading"> ({reading})</span> : unit && <span class="muted"> {unit}</span>}
       </td>
-      <td class="muted">{meaning}</td>
+      <td class="muted">{meaning && <Meaning text={meaning} />}</td>
     </tr>
   );
 }

@@ -77,7 +77,7 @@ export function Legend() {
       </div>
       <p class="hint">
         Point at a state to see what it means, which events cause it and where it is. Dimmed states do not occur in this
-        trace. A small wedge marks a state with no duration.
+        trace. A tick at a row's top is a state with no duration.
       </p>
     </aside>
   );

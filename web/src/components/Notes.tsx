@@ -12,7 +12,7 @@ export function MissingList({ missing }: { missing: Missing[] }) {
       {missing.map(({ what, events, command }) => (
         <li key={what}>
           <p>
-            <b>{what}</b> <span class="muted">Not recorded: {events}</span>
+            <b>{what}</b> <span class="muted">· needs {events}</span>
           </p>
           <pre>{command}</pre>
         </li>

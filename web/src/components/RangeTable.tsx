@@ -61,7 +61,7 @@ function Sums({ summary }: { summary: Summary }) {
             <th key={id} class="number" aria-sort={id === order ? "descending" : undefined}>
               <button type="button" title="Sort by this state" onClick={() => setOrder(id === order ? null : id)}>
                 <Swatch state={id} />
-                {states[id]?.name}
+                <span>{states[id]?.name}</span>
               </button>
             </th>
           ))}

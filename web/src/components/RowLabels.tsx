@@ -1,6 +1,7 @@
 // The names beside the rows. Only those in sight are in the document.
 import type { TrackId } from "../api/types";
-import { isFolded, type PlacedLine, type Section } from "../logic/layout";
+import { isFolded, type PlacedLine } from "../logic/layout";
+import type { Section } from "../logic/sections";
 import { toggleSection, togglePin } from "../viewer/navigation";
 import { useViewer } from "./hooks";
 import { Icon, IconButton } from "./Icon";

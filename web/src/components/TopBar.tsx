@@ -4,6 +4,9 @@ import { useViewer } from "./hooks";
 import { IconButton, Logo } from "./Icon";
 import { Search } from "./Search";
 
+/** The rest are in the notes. */
+const FACTS_SHOWN = 3;
+
 export function TopBar() {
   const viewer = useViewer("isDark");
   const { title, facts, duration, events } = viewer.timeline;
@@ -15,7 +18,7 @@ export function TopBar() {
       <p class="facts" title={facts.map(([label, text]) => `${label}: ${text}`).join("\n")}>
         <span>{formatDuration(duration)}</span>
         <span>{formatCount(events, "event")}</span>
-        {facts.map(([label, text]) => (
+        {facts.slice(0, FACTS_SHOWN).map(([label, text]) => (
           <span key={label} title={label}>
             {text}
           </span>

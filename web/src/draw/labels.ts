@@ -1,6 +1,6 @@
 // Text on intervals.
 import { ROW_HEIGHT } from "../logic/layout";
-import { toCss } from "./color";
+import { toCss, type Pixel } from "./color";
 import { FONT, type Brush, type ThemeColors } from "./palette";
 
 const PADDING = 3;
@@ -10,6 +10,7 @@ const LOWEST_BAR = 0.7;
 export interface Label {
   text: string;
   brush: Brush;
+  ground: Pixel;
   left: number;
   right: number;
   top: number;
@@ -30,7 +31,7 @@ export function drawLabels(context: CanvasRenderingContext2D, labels: Label[], c
   context.font = `10.5px ${FONT}`;
   context.textAlign = "center";
   const measure = (text: string) => context.measureText(text).width;
-  for (const { text, brush, left, right, top } of labels) {
+  for (const { text, brush, ground, left, right, top } of labels) {
     const room = right - left - 2 * PADDING;
     const isInside = brush.height >= LOWEST_BAR;
     // Text over a thin bar hides some of it, so it needs room to spare.
@@ -39,7 +40,7 @@ export function drawLabels(context: CanvasRenderingContext2D, labels: Label[], c
     const middle = Math.round((left + right) / 2);
     const half = Math.ceil(measure(shown) / 2) + PADDING;
     if (!isInside || brush.pattern !== "solid") {
-      context.fillStyle = toCss(isInside ? brush.color : colors.ground);
+      context.fillStyle = toCss(isInside ? brush.color : ground);
       context.fillRect(middle - half, top + 4, 2 * half, ROW_HEIGHT - 8);
     }
     context.fillStyle = isInside ? brush.ink : toCss(colors.muted);

@@ -2,7 +2,7 @@
 import type { Pattern, StateId, StateInfo } from "../api/types";
 import { inkOn, mix, parseColor, toCss, type Pixel } from "./color";
 
-export const FONT = 'system-ui, -apple-system, "Segoe UI", "Liberation Sans", sans-serif';
+export const FONT = '-apple-system, BlinkMacSystemFont, "Segoe UI", Roboto, "Liberation Sans", sans-serif';
 
 const THEME_COLORS = ["ground", "band", "rule", "grid", "text", "muted", "accent", "chosen", "loss"] as const;
 export type ThemeColors = Record<(typeof THEME_COLORS)[number], Pixel>;

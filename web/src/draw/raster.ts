@@ -70,9 +70,9 @@ export class Raster {
   }
 
   /** A small wedge that hangs from `top`. */
-  mark(x: number, top: number, color: Pixel): void {
+  wedge(x: number, top: number, color: Pixel): void {
     const { line } = this;
-    for (let y = 0; y < 6 * line; y++) {
+    for (let y = 0; y < 5 * line; y++) {
       const half = Math.max(0, 2 * line - y);
       this.fill(x - half, x + line + half, top + y, top + y + 1, color);
     }

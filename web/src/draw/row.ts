@@ -10,9 +10,12 @@ import type { Raster } from "./raster";
 // In CSS pixels.
 const ROW_MARGIN = 2;
 const NARROWEST_PATTERN = 6;
+const LEAST_HIGHLIGHT = 4;
 const NARROWEST_LABEL = 12;
 /** An interruption narrower than this does not break a label. */
 const LABEL_BRIDGE = 3;
+/** A label is true of at least this share of what it spans. */
+const LABEL_COVER = 0.75;
 /** However brief a state, its column gets this share of the state's height. */
 const LEAST_STACK = 0.4;
 
@@ -22,6 +25,8 @@ export interface LabelSlot {
   right: number;
   state: StateId;
   value: number;
+  /** How much of it is in that state. */
+  covered: number;
 }
 
 /** The top and the bottom of a state's bar in a row. */
@@ -37,6 +42,19 @@ export function paintBar(raster: Raster, brush: Brush, left: number, right: numb
   if (right - left >= NARROWEST_PATTERN * raster.line) {
     raster.pattern(left, right, barTop, barBottom, brush.pattern, brush.patternColor);
   }
+}
+
+/** A mark is a wedge; among others, where wedges would merge into a band, a short tick. */
+function paintMarks(raster: Raster, brushes: Brush[], marks: Map<number, StateId>, top: number): void {
+  const { line } = raster;
+  const places = [...marks.keys()];
+  places.forEach((x, i) => {
+    const brush = brushes[marks.get(x) ?? 0];
+    const room = Math.min(x - (places[i - 1] ?? -Infinity), (places[i + 1] ?? Infinity) - x);
+    if (!brush) return;
+    if (room >= 5 * line) raster.wedge(x, top + line, brush.color);
+    else raster.fill(x, x + 1, top + line, top + (brush.isHighlighted ? 7 : 3) * line, brush.color);
+  });
 }
 
 /** The states within one pixel's width. */
@@ -75,11 +93,8 @@ class Column {
       const state = states[i] ?? 0;
       const brush = brushes[state];
       if (!brush) return;
-      if (brush.isHighlighted) {
-        paintBar(raster, brush, x, x + 1, top, bottom);
-        return;
-      }
-      total += heights[i] = Math.max(1, Math.round((shares[state] ?? 0) * brush.height * room));
+      const least = brush.isHighlighted ? LEAST_HIGHLIGHT * raster.line : 1;
+      total += heights[i] = Math.max(least, Math.round((shares[state] ?? 0) * brush.height * room));
       if (brush.height > tallestHeight) [tallest, tallestHeight] = [i, brush.height];
       if ((heights[i] ?? 0) > (heights[largest] ?? 0)) largest = i;
     }
@@ -144,15 +159,17 @@ export function paintRow(
     }
   };
 
-  const addSlot = (state: StateId, value: number, left: number, right: number) => {
+  const addSlot = (state: StateId, value: number, left: number, right: number, share: number) => {
+    const covered = (right - left) * share;
     const bridge = LABEL_BRIDGE * raster.ratio;
     for (let i = slots.length - 1, slot; (slot = slots[i]) && left - slot.right < bridge && i > slots.length - 8; i--) {
       if (slot.state !== state || slot.value !== value) continue;
       slot.right = right;
+      slot.covered += covered;
       slots.length = i + 1;
       return;
     }
-    slots.push({ state, value, left, right });
+    slots.push({ state, value, left, right, covered });
   };
 
   for (const piece of pieces) {
@@ -165,10 +182,12 @@ export function paintRow(
       const brush = brushes[state];
       if (brush && stretch.count === 1 && share === 1 && to - from >= 1) addBar(state, brush, from, to);
       else addMixture(stretch, from, to);
-      if (stretch.value >= 0 && share > 0.6) addSlot(state, stretch.value, from, to);
+      if (stretch.value >= 0 && share > 0) addSlot(state, stretch.value, from, to, share);
     });
   }
   enter(-1);
-  for (const [x, state] of marks) raster.mark(x, top + raster.line, brushes[state]?.color ?? 0);
-  return slots.filter((slot) => slot.right - slot.left >= NARROWEST_LABEL * raster.ratio);
+  paintMarks(raster, brushes, marks, top);
+  return slots.filter(
+    ({ left, right, covered }) => covered >= Math.max(NARROWEST_LABEL * raster.ratio, LABEL_COVER * (right - left)),
+  );
 }

@@ -60,7 +60,7 @@ export function drawRows(context: CanvasRenderingContext2D, raster: Raster, view
     return slots.flatMap((slot) => {
       const [brush, text] = [palette[slot.state], labelOf(timeline, slot.state, slot.value)];
       return brush && !brush.isFaded && text
-        ? { text, brush, left: slot.left / ratio, right: slot.right / ratio, top: y }
+        ? { text, brush, ground, left: slot.left / ratio, right: slot.right / ratio, top: y }
         : [];
     });
   };

@@ -40,6 +40,11 @@ export function drawOverview(
   }
   raster.copyTo(context);
 
+  context.font = `10px ${FONT}`;
+  context.fillStyle = toCss(colors.muted);
+  context.textAlign = "right";
+  context.fillText("CPU use", width - 8, 15);
+
   context.fillStyle = toCss(colors.accent);
   for (const edge of [clamp(Math.round(left), 0, width - 1), clamp(Math.round(right) - 1, 0, width - 1)]) {
     context.fillRect(edge, 0, 1, OVERVIEW_HEIGHT);
@@ -55,26 +60,28 @@ export function drawAxis(context: CanvasRenderingContext2D, state: State): void 
   context.fillRect(0, 0, width + 1, AXIS_HEIGHT);
   context.font = `11px ${FONT}`;
   context.textAlign = "left";
+  const isRangeInView = range !== null && overlaps(range, view);
+  const rangeText = isRangeInView ? formatDuration(length(range)) : "";
+  const half = context.measureText(rangeText).width / 2 + 7;
+  const middle = isRangeInView ? (Math.max(range.begin, view.begin) + Math.min(range.end, view.end)) / 2 : 0;
+  const badgeX = clamp(xOf(view, width, middle), half, width - half);
   for (const { time, label } of ticks(view, width)) {
     const x = Math.round(xOf(view, width, time));
+    const right = x + 5 + context.measureText(label).width;
+    const isCovered = isRangeInView && right > badgeX - half && x < badgeX + half;
     context.fillStyle = toCss(colors.rule);
     context.fillRect(x, 7, 1, AXIS_HEIGHT);
     context.fillStyle = toCss(colors.muted);
-    if (x + 5 + context.measureText(label).width < width) context.fillText(label, x + 5, 17);
+    if (right < width && !isCovered) context.fillText(label, x + 5, 17);
   }
   drawRange(context, state, [[0, AXIS_HEIGHT]], AXIS_HEIGHT);
   drawCursor(context, state, AXIS_HEIGHT);
-  if (!range || !overlaps(range, view)) return;
-
-  const text = formatDuration(length(range));
-  const half = context.measureText(text).width / 2 + 7;
-  const middle = (Math.max(range.begin, view.begin) + Math.min(range.end, view.end)) / 2;
-  const x = clamp(xOf(view, width, middle), half, width - half);
+  if (!isRangeInView) return;
   context.fillStyle = toCss(colors.accent);
   context.beginPath();
-  context.roundRect(x - half, 4, 2 * half, 18, 9);
+  context.roundRect(badgeX - half, 4, 2 * half, 18, 9);
   context.fill();
   context.fillStyle = toCss(colors.ground);
   context.textAlign = "center";
-  context.fillText(text, x, 17);
+  context.fillText(rangeText, badgeX, 17);
 }

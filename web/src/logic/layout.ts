@@ -1,5 +1,6 @@
-// Which rows are listed, in what order, and where they are on the screen.
-import type { Group, Summary, Timeline, TrackId } from "../api/types";
+// Which rows are listed, and where they are on the screen.
+import type { TrackId } from "../api/types";
+import type { Section } from "./sections";
 import { clamp } from "./span";
 
 /** Rows and headings are equally high, so that finding one among 100,000 is a division. */
@@ -7,45 +8,11 @@ export const ROW_HEIGHT = 18;
 const PINNED_GAP = 3;
 /** Pinned rows take at most this share of the height. */
 const PINNED_SHARE = 0.6;
-const KERNEL_THREADS = /(^|: )Kernel threads$/;
-const FOLDED_KINDS = ["irq", "softirq", "trap"];
-
-export interface Section extends Group {
-  /** Its index in `Timeline.groups`. */
-  id: number;
-  activeTracks: TrackId[];
-  /** A process of one thread needs no heading. */
-  hasHeading: boolean;
-  startsFolded: boolean;
-}
 
 export interface Line {
   section: Section;
   /** `null` for the section's heading. */
   track: TrackId | null;
-}
-
-/** Resources, then processes by their busiest thread, then the kernel's threads. */
-export function arrange(timeline: Pick<Timeline, "groups" | "tracks">, busiest: Summary["rows"]): Section[] {
-  const ranks = new Map(busiest.map((row, rank) => [row.track, rank]));
-  const ranked = timeline.groups.map((group, id) => {
-    const first = timeline.tracks[group.tracks[0] ?? -1];
-    const isKernel = KERNEL_THREADS.test(group.title);
-    const isThreads = first?.kind === "thread";
-    const section: Section = {
-      ...group,
-      id,
-      activeTracks: group.tracks.filter((track) => timeline.tracks[track]?.active),
-      hasHeading: !isThreads || isKernel || group.tracks.length > 1,
-      startsFolded: isKernel || FOLDED_KINDS.includes(first?.kind ?? ""),
-    };
-    const best = group.tracks.reduce((rank, track) => Math.min(rank, ranks.get(track) ?? rank), ranks.size);
-    return { section, rank: !isThreads ? -1 : isKernel ? ranks.size + 1 : best };
-  });
-  const sections = ranked.sort((a, b) => a.rank - b.rank).map(({ section }) => section);
-  // Folding makes room for other rows. Where there are hardly any, it would only hide the trace.
-  const shown = sections.reduce((sum, section) => sum + section.activeTracks.length, 0);
-  return shown > 30 ? sections : sections.map((section) => ({ ...section, startsFolded: false }));
 }
 
 /** `toggled` holds the sections that the user has folded or unfolded. */

@@ -2,9 +2,10 @@
 import { messageOf, type Client } from "../api/client";
 import type { Timeline } from "../api/types";
 import { fromHash, type Limits } from "../logic/hash";
-import { Layout, Screen, type Section } from "../logic/layout";
+import { Layout, Screen } from "../logic/layout";
 import { RowCache } from "../logic/rowCache";
 import { rowLoader, type Need } from "../logic/rowLoader";
+import type { Section } from "../logic/sections";
 import { wholeTrace, type Span } from "../logic/span";
 import type { State } from "./state";
 import { applyTheme } from "./theme";
