@@ -7,6 +7,7 @@ mod measure;
 mod report;
 mod rows;
 mod subject;
+mod viewer;
 
 use std::num::NonZeroU64;
 use std::path::PathBuf;
@@ -18,7 +19,7 @@ use subject::Subject;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-/// Measures Sillage beside the babeltrace2 on PATH. Needs GNU time, and 1.4 GB of temporary space.
+/// Measures Sillage beside the babeltrace2 on PATH. Needs GNU time, and 1.7 GB of temporary space.
 #[derive(Parser)]
 #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
 struct Arguments {
@@ -74,7 +75,12 @@ fn run(arguments: Arguments) -> Result<()> {
     subject.verify_text()?;
     let times = measure::best_times(&subject, rounds)?;
     println!("{}", report::speed(rows::SPEED, &times));
-    let peaks = measure::peak_memory(&subject, rounds)?;
-    println!("{}\n{setting}", report::memory(rows::MEMORY, &peaks));
+    let longer = subject.longer(rows::LONGER)?;
+    let peaks = measure::peak_memory(&subject, longer.path(), rounds)?;
+    println!("{}", report::memory(rows::MEMORY, &peaks));
+    eprintln!("Measuring the viewer");
+    let [short, long] =
+        [&subject.trace, longer.path()].map(|trace| viewer::measure(&subject, trace, rounds));
+    println!("{}\n{setting}", report::viewing(&[short?, long?]));
     Ok(())
 }

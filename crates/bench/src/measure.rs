@@ -6,8 +6,9 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use crate::Result;
-use crate::rows::{LONGER, MEMORY, SPEED};
+use crate::rows::{MEMORY, SPEED};
 use crate::subject::{Subject, output};
+use crate::viewer;
 
 /// By command line.
 pub type Times = HashMap<&'static str, Duration>;
@@ -24,10 +25,13 @@ pub fn best_times(subject: &Subject, rounds: u64) -> Result<Times> {
     for round in 1..=rounds {
         eprintln!("Timing, round {round} of {rounds}");
         for &line in &lines {
-            let mut command = subject.command(line, &subject.trace);
-            let start = Instant::now();
-            output(command.stdout(Stdio::null()))?;
-            let elapsed = start.elapsed();
+            let elapsed = if line == viewer::LINE {
+                viewer::indexing_time(subject, &subject.trace)?
+            } else {
+                let start = Instant::now();
+                output(subject.command(line, &subject.trace).stdout(Stdio::null()))?;
+                start.elapsed()
+            };
             let best = times.entry(line).or_insert(elapsed);
             *best = elapsed.min(*best);
         }
@@ -36,9 +40,8 @@ pub fn best_times(subject: &Subject, rounds: u64) -> Result<Times> {
 }
 
 /// For each row, the most bytes that were resident on the trace and on its longer copy.
-pub fn peak_memory(subject: &Subject, rounds: u64) -> Result<Vec<[u64; 2]>> {
+pub fn peak_memory(subject: &Subject, longer: &Path, rounds: u64) -> Result<Vec<[u64; 2]>> {
     eprintln!("Measuring memory");
-    let longer = subject.longer(LONGER)?;
     let highest = |line, trace: &Path| -> Result<u64> {
         (0..rounds).try_fold(0, |peak, _| {
             Ok(peak.max(resident_bytes(&subject.command(line, trace))?))
@@ -49,7 +52,7 @@ pub fn peak_memory(subject: &Subject, rounds: u64) -> Result<Vec<[u64; 2]>> {
         .map(|row| {
             Ok([
                 highest(row.ours, &subject.trace)?,
-                highest(row.ours, longer.path())?,
+                highest(row.ours, longer)?,
             ])
         })
         .collect()

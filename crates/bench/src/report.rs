@@ -1,11 +1,13 @@
 //! The results as Markdown.
 
 use std::process::Command;
+use std::time::Duration;
 
 use crate::Result;
 use crate::measure::Times;
 use crate::rows::{LONGER, Memory, Speed};
 use crate::subject::{TRACE, output};
+use crate::viewer::Viewing;
 
 pub fn speed(rows: &[Speed], times: &Times) -> String {
     let mut table = String::from(
@@ -38,6 +40,57 @@ pub fn memory(rows: &[Memory], peaks: &[[u64; 2]]) -> String {
         );
     }
     table
+}
+
+/// On the trace, and on its longer copy.
+pub fn viewing([short, long]: &[Viewing; 2]) -> String {
+    let times = |time: fn(&Viewing) -> Duration| {
+        [short, long].map(|run| format!("{:.0} ms", time(run).as_secs_f64() * 1e3))
+    };
+    let growth = long.indexing.div_duration_f64(short.indexing);
+    let megabytes = [short, long].map(|run| format!("{:.0} MB", run.peak_bytes as f64 / 1e6));
+    let rows = [
+        (
+            "A complete index",
+            times(|run| run.indexing),
+            format!("at most 11 times the time: {growth:.1}"),
+            growth <= 11.0,
+        ),
+        (
+            "Opening it again",
+            times(|run| run.reopening),
+            "immediate".into(),
+            true,
+        ),
+        (
+            "Rows for a pan or zoom",
+            times(|run| run.rows),
+            "under 50 ms".into(),
+            long.rows.as_millis() < 50,
+        ),
+        (
+            "100 events for the table",
+            times(|run| run.events),
+            "none".into(),
+            true,
+        ),
+        (
+            "The server's peak memory",
+            megabytes,
+            "under 300 MB".into(),
+            long.peak_bytes < 300_000_000,
+        ),
+    ];
+    let rows = rows.map(|(work, [short, long], target, is_met)| {
+        format!(
+            "| {work} | {short} | {long} | {target}{} |\n",
+            verdict(is_met)
+        )
+    });
+    format!(
+        "| `view` | The trace | {LONGER} times as long | Target |\n| --- | ---: | ---: | ---: |\n{}",
+        rows.concat()
+    )
 }
 
 fn verdict(is_met: bool) -> &'static str {

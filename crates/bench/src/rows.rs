@@ -38,6 +38,18 @@ pub const SPEED: &[Speed] = &[
         target: Some(20),
     },
     Speed {
+        work: "`report threads`, against `-o dummy`",
+        ours: "sillage report threads TRACE",
+        peer: "babeltrace2 -o dummy TRACE",
+        target: Some(8),
+    },
+    Speed {
+        work: "`view` to a complete index, against `-o dummy`",
+        ours: crate::viewer::LINE,
+        peer: "babeltrace2 -o dummy TRACE",
+        target: Some(3),
+    },
+    Speed {
         work: "`print --format jsonl`",
         ours: "sillage print --format jsonl TRACE",
         peer: "babeltrace2 TRACE",
