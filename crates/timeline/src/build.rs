@@ -8,6 +8,7 @@ use sillage_model::{Batch, Gap, GapKind, NO_TIME, Row, Thread, pipeline};
 use sillage_system::System;
 
 use crate::adapter::Adapter;
+use crate::echoes::Echoes;
 use crate::fact::Who;
 use crate::tracker::{Doubt, Machine, Tracks};
 use crate::{Loss, Sink, Timeline, needs};
@@ -48,6 +49,7 @@ pub fn build_with(
 struct Pass<'a, S> {
     system: &'a System,
     adapter: Adapter<'a>,
+    echoes: Echoes,
     tracks: Tracks<'a, S>,
     machines: Vec<Machine>,
     hosts: Vec<String>,
@@ -68,6 +70,8 @@ struct Pass<'a, S> {
 struct StreamRole {
     machine: usize,
     has_switches: bool,
+    /// It has switches or wake-ups, so what it loses can concern any thread.
+    schedules: bool,
 }
 
 /// With a stream's index.
@@ -84,6 +88,7 @@ impl<'a, S: Sink> Pass<'a, S> {
         let mut pass = Self {
             system,
             adapter: Adapter::new(system),
+            echoes: Echoes::new(system),
             machines: Vec::new(),
             hosts: Vec::new(),
             streams: Vec::new(),
@@ -136,9 +141,15 @@ impl<'a, S: Sink> Pass<'a, S> {
                     ));
                     pass.machines.len() - 1
                 });
+                let has_switches = system.may_have_switches(index);
                 StreamRole {
                     machine,
-                    has_switches: system.may_have_switches(index),
+                    has_switches,
+                    schedules: has_switches
+                        || stream
+                            .classes
+                            .clone()
+                            .any(|class| pass.adapter.wakes(class)),
                 }
             });
             pass.streams.push(role);
@@ -159,7 +170,7 @@ impl<'a, S: Sink> Pass<'a, S> {
                 "not yet being recorded, or overwritten".into(),
                 false,
             );
-            if role.has_switches {
+            if role.schedules {
                 self.machines[role.machine].doubt(Doubt {
                     begin: self.now,
                     end: begin,
@@ -230,14 +241,21 @@ impl<'a, S: Sink> Pass<'a, S> {
             if self.adapter.ignores(row.class as usize) || row.time == NO_TIME {
                 continue;
             }
-            let Some((machine, cpu)) = self.places[row.segment as usize] else {
+            let Some(place @ (machine, cpu)) = self.places[row.segment as usize] else {
                 continue;
             };
             let (machine, tracks, time) = (&mut self.machines[machine], &mut self.tracks, self.now);
             self.adapter.read(
                 row.class as usize,
                 || batch.event(row, classes),
-                |fact| machine.follow(cpu, time, fact, tracks),
+                |fact| {
+                    let stream = || batch.segments[row.segment as usize].stream;
+                    if !(self.echoes.may_echo(row.class as usize)
+                        && self.echoes.is_echo(place, stream(), fact))
+                    {
+                        machine.follow(cpu, time, fact, tracks);
+                    }
+                },
             );
         }
     }
@@ -311,7 +329,7 @@ impl<'a, S: Sink> Pass<'a, S> {
         let machine = &mut self.machines[role.machine];
         let cpu = machine.cpu(cpu.unwrap_or(0), &mut self.tracks);
         machine.lose(cpu, doubt.begin, role.has_switches, &mut self.tracks);
-        if role.has_switches {
+        if role.schedules {
             machine.doubt(doubt);
         }
     }
@@ -370,6 +388,7 @@ impl<'a, S: Sink> Pass<'a, S> {
             machines: self.hosts,
             tracks: self.tracks.finish(end),
             missing: needs::missing(&self.adapter.recorded, has_clock || self.events == 0),
+            warnings: self.adapter.warnings(),
             labels: self.adapter.labels,
             losses: self.losses,
         }

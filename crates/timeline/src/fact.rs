@@ -5,7 +5,7 @@ use sillage_catalog::TaskState;
 use crate::{State, TrackKind};
 
 /// A thread as an event names it. Id 0 is a CPU's idle task.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub struct Who<'a> {
     pub tid: i64,
     pub name: &'a [u8],
@@ -35,7 +35,7 @@ impl Family {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub struct Resource<'a> {
     pub family: Family,
     pub number: i64,
@@ -43,19 +43,20 @@ pub struct Resource<'a> {
     pub name: &'a [u8],
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub struct Request {
     pub device: i64,
     pub sector: u64,
     pub sectors: u64,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub enum Fact<'a> {
     Switch {
         prev: Who<'a>,
         prev_pid: Option<i64>,
         state: Option<TaskState>,
+        raw_state: Option<i64>,
         next: Who<'a>,
     },
     /// Told where the waker runs.

@@ -6,6 +6,7 @@
 
 mod adapter;
 mod build;
+mod echoes;
 mod fact;
 mod needs;
 mod state;

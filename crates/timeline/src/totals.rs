@@ -21,6 +21,8 @@ struct Sums {
     times: [u64; STATES],
     /// The first and the last moment in the window at which it was there, and no zombie.
     life: Option<(i64, i64)>,
+    /// It was last known as a zombie.
+    is_past: bool,
     switches: u64,
     migrations: u64,
 }
@@ -32,6 +34,7 @@ const NOTHING: Sums = Sums {
     cpus: Vec::new(),
     times: [0; STATES],
     life: None,
+    is_past: false,
     switches: 0,
     migrations: 0,
 };
@@ -157,6 +160,7 @@ impl Sink for Totals {
         let Some((state, since, value)) = std::mem::replace(&mut sums.open, next) else {
             return;
         };
+        sums.is_past = state == State::Zombie || sums.is_past && state == State::Unknown;
         let (begin, end) = (since.max(window.start), change.time.min(window.end));
         if begin >= end && !window.contains(&since) {
             return;
@@ -165,12 +169,15 @@ impl Sink for Totals {
         let Some(time) = sums.times.get_mut(state as usize) else {
             return;
         };
+        if sums.is_past && state == State::Unknown {
+            return;
+        }
         *time += end.abs_diff(begin);
         // A zombie is past its life. If it seems to come back, it was never known to be one.
         let (_, last) = sums.life.get_or_insert((begin, begin));
-        if state != State::Zombie && std::mem::replace(last, end) != begin {
-            sums.times[State::Unknown as usize] +=
-                std::mem::take(&mut sums.times[State::Zombie as usize]);
+        if !sums.is_past {
+            sums.times[State::Unknown as usize] += begin.abs_diff(std::mem::replace(last, end));
+            sums.times[State::Zombie as usize] = 0;
         }
         if state == State::CpuBusy && !self.cpus_of(value).contains(&track) {
             self.sums(value).cpus.push(track);

@@ -95,6 +95,9 @@ pub struct Timeline {
     /// By their beginning.
     pub losses: Vec<Loss>,
     pub missing: Vec<Missing>,
+    /// Why the states may be wrong: the switches contradict the way that `prev_state` is read.
+    #[serde(default)]
+    pub warnings: Vec<String>,
 }
 
 /// Rows under one heading.

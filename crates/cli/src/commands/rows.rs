@@ -52,6 +52,12 @@ impl RowArgs {
             }
         });
         drop(progress);
+        for warning in &timeline.warnings {
+            report::say(
+                Severity::Warning,
+                &format!("{warning}; choose one with --state-layout"),
+            );
+        }
 
         let of_kind = |kind| {
             (0..)
@@ -135,14 +141,20 @@ impl Rows {
             end,
             ..
         } = &self.timeline;
-        match missing.first() {
-            Some(missing) if !tracks.iter().any(|track| track.kind == kind) => {
+        let is_basic = |events: &str| matches!(events, "sched_switch" | "timestamps");
+        let has_none = !tracks.iter().any(|track| track.kind == kind);
+        match missing.iter().find(|missing| is_basic(&missing.events)) {
+            Some(missing) if has_none => {
                 format!(
                     "this trace cannot show {}, for want of {}; to record that: {}",
                     missing.what, missing.events, missing.command
                 )
             }
             _ if self.timeline.events == 0 => "this trace has no events".into(),
+            _ if has_none => "no event of this trace names a thread".into(),
+            _ if begin == end => {
+                "this trace has no duration: its events are all at one time".into()
+            }
             _ if self.window.is_empty() => {
                 format!(
                     "nothing is in that range: the trace runs from {} to {}",

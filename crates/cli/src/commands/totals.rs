@@ -243,6 +243,7 @@ impl Table<'_> {
             "end_ns": bound(window.end),
             "losses": self.rows.losses(),
             "missing": timeline.missing,
+            "warnings": timeline.warnings,
             "rows": rows,
         })
     }
@@ -341,10 +342,10 @@ impl Table<'_> {
         let whole = self.rows.window.end.abs_diff(self.rows.window.start) as f64;
         let row = |&id: &TrackId| {
             let sums = self.rows.totals.cpu(id);
-            let used = format!(
-                "{:.1}%",
-                100.0 * (sums.busy + sums.irq + sums.softirq + sums.trap) as f64 / whole
-            );
+            let used = match sums.busy + sums.irq + sums.softirq + sums.trap {
+                _ if sums.busy + sums.idle == 0 && sums.unknown > 0 => "?".into(),
+                used => format!("{:.1}%", 100.0 * used as f64 / whole),
+            };
             let [busy, irq, softirq, idle, unknown] = [
                 sums.busy + sums.trap,
                 sums.irq,

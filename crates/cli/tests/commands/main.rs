@@ -6,5 +6,6 @@ mod info;
 mod manners;
 mod pitfalls;
 mod print;
+mod states;
 mod support;
 mod view;

@@ -11,18 +11,20 @@ mod flags;
 mod linux;
 mod run;
 mod set;
+mod states;
 
 use std::process::ExitCode;
 
 use libtest_mimic::{Arguments, Failed, Trial};
 
 fn main() -> ExitCode {
-    let groups: [(&str, Group); 5] = [
+    let groups: [(&str, Group); 6] = [
         ("valid", ctf::valid),
         ("invalid", ctf::invalid),
         ("disputed", disputed::trials),
         ("linux", linux::trials),
         ("flags", flags::trials),
+        ("states", states::trials),
     ];
     let arguments = Arguments::from_args();
     let mut trials = Vec::new();

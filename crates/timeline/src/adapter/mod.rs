@@ -1,5 +1,6 @@
 //! From the events of Linux tracers to facts. Fields are found by name, in every spelling.
 
+mod layout;
 mod resources;
 mod threads;
 
@@ -10,6 +11,7 @@ use sillage_model::{Event, EventClass, Field, Scope};
 use sillage_system::{System, Words};
 
 use crate::fact::{Fact, Recorded};
+use layout::LayoutCheck;
 
 /// A tracer that declares fewer system calls than this was asked for only some.
 const ALL_CALLS: usize = 100;
@@ -20,6 +22,7 @@ pub struct Adapter<'a> {
     rules: Vec<Rule>,
     /// By trace.
     pub recorded: Vec<Recorded>,
+    layouts: Vec<LayoutCheck>,
     pub labels: Vec<String>,
     label_indexes: HashMap<String, u32>,
 }
@@ -85,6 +88,7 @@ impl<'a> Adapter<'a> {
             system,
             rules: Vec::new(),
             recorded,
+            layouts: vec![LayoutCheck::default(); traces],
             labels: Vec::new(),
             label_indexes: HashMap::new(),
         };
@@ -119,6 +123,20 @@ impl<'a> Adapter<'a> {
     #[inline]
     pub fn ignores(&self, class: usize) -> bool {
         matches!(self.rules[class], Rule::Ignore)
+    }
+
+    /// Whether a loss of these events can hide a wake-up.
+    pub fn wakes(&self, class: usize) -> bool {
+        use threads::Reading::{Wakeup, Waking};
+        matches!(&self.rules[class], Rule::Other(reading)
+            if matches!(**reading, Reading::Thread(Waking(_) | Wakeup(_))))
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let traces = self.layouts.iter().zip(&self.system.platforms);
+        traces
+            .filter_map(|(check, platform)| check.warning(platform))
+            .collect()
     }
 
     fn label(&mut self, text: &str) -> u32 {
@@ -185,9 +203,9 @@ impl<'a> Adapter<'a> {
                         waited: number(&event, ret),
                     }),
                     Reading::CallMark(label) => Some(Fact::CallMark(*label)),
-                    Reading::Thread(reading) => {
-                        reading.fact(&event, self.system.platform_of(event.class))
-                    }
+                    Reading::Thread(reading) => reading
+                        .fact(&event, self.system.platform_of(event.class))
+                        .inspect(|fact| self.layouts[event.class.trace].note(fact)),
                     Reading::Resource(reading) => reading.fact(&event),
                 };
                 if let Some(fact) = fact {

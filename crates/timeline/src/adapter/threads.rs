@@ -154,12 +154,17 @@ impl Reading {
                 prev_pid,
                 state,
                 next,
-            } => Fact::Switch {
-                prev: prev.read(event)?,
-                prev_pid: maybe(event, prev_pid),
-                state: maybe(event, state).and_then(|raw| platform.task_state(raw)),
-                next: next.read(event)?,
-            },
+            } => {
+                let raw_state = maybe(event, state);
+                Fact::Switch {
+                    prev: prev.read(event)?,
+                    // perf gives -1 for a thread that has already been reaped.
+                    prev_pid: maybe(event, prev_pid).filter(|&pid| pid as i32 > 0),
+                    state: raw_state.and_then(|raw| platform.task_state(raw)),
+                    raw_state,
+                    next: next.read(event)?,
+                }
+            }
             Self::Waking(who) => Fact::Waking(who.read(event)?),
             Self::Wakeup(who) => Fact::Wakeup(who.read(event)?),
             Self::Exit(who) => Fact::Exit(who.read(event)?),

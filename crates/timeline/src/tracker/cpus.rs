@@ -77,8 +77,12 @@ impl Cpus {
     }
 
     #[inline]
-    pub fn note_event(&mut self, cpu: usize, time: i64) -> Moment {
+    pub fn note_event(&mut self, cpu: usize, time: i64) {
         self.list[cpu].last_heard = time;
+    }
+
+    #[inline]
+    pub fn moment(&self, cpu: usize, time: i64) -> Moment {
         Moment {
             time,
             cpu: self.list[cpu].number,
@@ -104,7 +108,12 @@ impl Cpus {
     /// happened to stop is never it. Unless the event `is_sure` to come from the waker, an
     /// interrupt that is no device's may only be passing on another CPU's request.
     pub fn waker(&self, cpu: usize, threads: &Threads, is_sure: bool) -> Option<TrackId> {
-        match (self.list[cpu].contexts.last(), self.list[cpu].current) {
+        // A trap is the thread's own doing.
+        let mut contexts = self.list[cpu].contexts.iter();
+        match (
+            contexts.rfind(|open| open.family != Family::Trap),
+            self.list[cpu].current,
+        ) {
             (Some(context), _) => {
                 Some(context.track).filter(|_| is_sure || context.family != Family::Vector)
             }
@@ -189,15 +198,18 @@ impl Machine {
         tracks: &mut Tracks<impl Sink>,
     ) {
         // Whoever was thought to run here, or elsewhere under these ids, left without an event.
-        let stale = [(prev.tid, false), (next.tid, true)]
-            .map(|(tid, anywhere)| self.threads.cpu_of(tid).filter(|&on| anywhere || on != cpu));
-        if self.threads.cpu_of(prev.tid) != Some(cpu) {
-            self.forget_thread(cpu, now, tracks);
+        let on = self.threads.cpu_of(prev.tid);
+        let was_idle = prev.tid == 0 && self.cpus.list[cpu].current == Current::Idle;
+        if on != Some(cpu) && !was_idle {
+            on.into_iter()
+                .chain([cpu])
+                .for_each(|stale| self.contradict(stale, tracks));
+            self.threads
+                .ran_unseen(prev, self.cpus.last_heard(cpu), now, tracks);
         }
-        stale
-            .into_iter()
-            .flatten()
-            .for_each(|stale| self.forget_thread(stale, now, tracks));
+        if let Some(stale) = self.threads.cpu_of(next.tid).filter(|&on| on != cpu) {
+            self.contradict(stale, tracks);
+        }
 
         // A trap, or a softirq on a real-time kernel, can be switched out midway. An interrupt cannot.
         let mut open = self.cpus.list[cpu].contexts.clone();
@@ -233,6 +245,17 @@ impl Machine {
         self.show(cpu, now, tracks);
     }
 
+    /// An event shows that the CPU has not been running what it was thought to, at some time after
+    /// its last event.
+    pub(super) fn contradict(&mut self, cpu: usize, tracks: &mut Tracks<impl Sink>) {
+        let then = Moment::at(self.cpus.last_heard(cpu));
+        if self.cpus.list[cpu].current != Current::Unknown {
+            self.forget_thread(cpu, then, tracks);
+            self.close_contexts(cpu, 0, then, tracks);
+            self.show(cpu, then, tracks);
+        }
+    }
+
     /// The CPU's thread is no longer known, and neither is that thread's state.
     pub(super) fn forget_thread(
         &mut self,
@@ -242,7 +265,6 @@ impl Machine {
     ) {
         if let Current::Thread(thread) = self.cpus.set_current(cpu, Current::Unknown) {
             self.threads.forget(thread, now, tracks);
-            self.show(cpu, now, tracks);
         }
     }
 

@@ -16,6 +16,14 @@ const FLUSH: u64 = u64::MAX;
 #[derive(Default)]
 pub struct Disks(HashMap<usize, Disk>);
 
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Flushes {
+    #[default]
+    Unseen,
+    MayEndSilently,
+    Complete,
+}
+
 #[derive(Default)]
 struct Disk {
     /// No id is recorded, so requests go by their first sector, the oldest first: their length,
@@ -23,6 +31,8 @@ struct Disk {
     in_flight: HashMap<u64, VecDeque<(u64, bool)>>,
     /// Of writes, and of reads.
     counts: [u32; 2],
+    /// Old kernels issue a flush with no sector and record no completion of it.
+    flushes: Flushes,
 }
 
 impl Disk {
@@ -34,7 +44,23 @@ impl Disk {
         self.counts[usize::from(is_read)] += 1;
     }
 
+    /// A silent flush is over when the write that it comes before is issued, or when the one that
+    /// it follows completes for the second time.
+    fn end_silent_flushes(&mut self) {
+        if self.flushes == Flushes::MayEndSilently {
+            let ended = self.in_flight.remove(&FLUSH).unwrap_or_default();
+            ended
+                .iter()
+                .for_each(|&(_, is_read)| self.counts[usize::from(is_read)] -= 1);
+        }
+    }
+
     fn remove(&mut self, request: Request) -> Option<()> {
+        if request.sector == FLUSH {
+            self.flushes = Flushes::Complete;
+        } else if request.sectors == 0 {
+            self.end_silent_flushes();
+        }
         let key = match (request.sectors, request.sector) {
             (0, 0 | FLUSH) => FLUSH,
             // A write that was flushed completes a second time, with no sectors.
@@ -99,6 +125,10 @@ impl Disks {
         };
         resources.was_quiet(row, now.time, tracks);
         let disk = self.0.entry(row).or_default();
+        disk.end_silent_flushes();
+        if request.sector == FLUSH && disk.flushes == Flushes::Unseen {
+            disk.flushes = Flushes::MayEndSilently;
+        }
         disk.add(request.sector, request.sectors, is_read);
         let (mut state, mut depth) = disk.state();
         if depth > MAX_DEPTH {

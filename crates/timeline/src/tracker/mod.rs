@@ -68,12 +68,13 @@ impl Machine {
         fact: Fact<'_>,
         tracks: &mut Tracks<impl Sink>,
     ) {
-        let now = self.cpus.note_event(cpu, time);
+        let now = self.cpus.moment(cpu, time);
         match fact {
             Fact::CallEntry(label) => self.set_call(cpu, Some(label), now, tracks),
             Fact::CallExit { waited: None } => self.set_call(cpu, None, now, tracks),
             _ => self.follow_rare(cpu, now, fact, tracks),
         }
+        self.cpus.note_event(cpu, time);
     }
 
     #[inline(never)]
@@ -103,7 +104,7 @@ impl Machine {
             Fact::Frequency { cpu, kilohertz } => {
                 self.resources.set_frequency(cpu, kilohertz, now, tracks)
             }
-            Fact::Named(resource) => self.resources.name(resource, self.recorded, tracks),
+            Fact::Named(resource) => self.resources.name(resource, self.recorded, now, tracks),
             // Without switches, whatever else is said of a thread would seem to hold for ever.
             _ if !self.recorded.switches => {}
             Fact::Switch {
@@ -111,6 +112,7 @@ impl Machine {
                 prev_pid,
                 state,
                 next,
+                ..
             } => self.switch(cpu, (prev, prev_pid), state, next, now, tracks),
             Fact::Waking(who) => {
                 self.threads
@@ -128,14 +130,14 @@ impl Machine {
                 child_pid,
             } => {
                 if let Some(stale) = self.threads.cpu_of(child.tid) {
-                    self.forget_thread(stale, now, tracks);
+                    self.contradict(stale, tracks);
                 }
                 self.threads
                     .fork((parent, parent_pid), (child, child_pid), now, tracks);
             }
             Fact::Exec { who, old_tid } => {
                 if let Some(stale) = self.threads.cpu_of(who.tid).filter(|&other| other != cpu) {
-                    self.forget_thread(stale, now, tracks);
+                    self.contradict(stale, tracks);
                 }
                 self.threads.exec(who, old_tid, now, tracks);
                 self.show(cpu, now, tracks);

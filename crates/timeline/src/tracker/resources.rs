@@ -131,6 +131,7 @@ impl Resources {
         &mut self,
         resource: Resource<'_>,
         recorded: Recorded,
+        now: Moment,
         tracks: &mut Tracks<impl Sink>,
     ) {
         let is_watched = if resource.family == Family::Disk {
@@ -139,7 +140,7 @@ impl Resources {
             recorded.irqs
         };
         if let Some(index) = is_watched.then(|| self.index(resource, tracks)).flatten() {
-            self.was_quiet(index, i64::MAX, tracks);
+            self.was_quiet(index, now.time, tracks);
         }
     }
 

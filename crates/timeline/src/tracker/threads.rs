@@ -203,6 +203,26 @@ impl Threads {
         }
     }
 
+    /// The thread leaves a CPU that it was not seen to get, and that was last heard of at `since`.
+    pub fn ran_unseen(
+        &mut self,
+        who: Who<'_>,
+        since: i64,
+        now: Moment,
+        tracks: &mut Tracks<impl Sink>,
+    ) {
+        if let Some(thread) = self.meet(who, tracks) {
+            self.catch_up(thread, now.time, |_| false, tracks);
+            self.forget_mode(thread);
+            tracks.set(
+                self.track(thread),
+                State::Unknown,
+                Change::NO_VALUE,
+                Moment::at(since),
+            );
+        }
+    }
+
     pub fn switch_out(
         &mut self,
         (who, pid): (Who<'_>, Option<i64>),
@@ -215,7 +235,6 @@ impl Threads {
         let Some(index) = self.meet(who, tracks) else {
             return;
         };
-        self.catch_up(index, now.time, |_| false, tracks);
         self.set_pid(index, pid, tracks);
         let thread = &mut self.list[index];
         (thread.cpu, thread.contexts) = (None, contexts);
@@ -391,11 +410,15 @@ impl Threads {
         now: Moment,
         tracks: &mut Tracks<impl Sink>,
     ) {
-        // Unless it has already been switched in under its leader's id.
-        if let Some(thread) = self
+        let former = self
             .alive(old_tid)
-            .filter(|_| old_tid != who.tid && who.tid != 0 && self.cpu_of(who.tid).is_none())
-        {
+            .filter(|_| old_tid != who.tid && who.tid != 0);
+        if self.cpu_of(who.tid).is_some() {
+            // It has already been switched in under its leader's id, so its own is no more.
+            if let Some(thread) = former.filter(|&thread| self.list[thread].cpu.is_none()) {
+                self.end(thread, now, tracks);
+            }
+        } else if let Some(thread) = former {
             if let Some(leader) = self.alive(who.tid) {
                 self.end(leader, now, tracks);
             }
@@ -482,7 +505,7 @@ impl Threads {
         if is_kernel {
             self.set_kernel(thread, true, tracks);
         }
-        self.catch_up(thread, now.time, |_| true, tracks);
+        self.catch_up(thread, now.time, |state| state.is_some(), tracks);
         let track = self.track(thread);
         let is_unknown = self.list[thread].cpu.is_none()
             && matches!(tracks.state(track), None | Some(State::Unknown));
