@@ -44,7 +44,7 @@ pub fn bounds(begin: Option<u64>, last: Option<u64>, tolerance: u64, is_last: bo
     let (begin, last) = (begin.unwrap_or(0), last.unwrap_or(u64::MAX));
     let slack = if is_last { tolerance } else { 0 };
     TimeBounds {
-        stated: begin..=last,
+        stated: begin.min(last)..=last,
         allowed: begin.saturating_sub(tolerance)..=last.saturating_add(slack),
     }
 }

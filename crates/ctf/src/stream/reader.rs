@@ -198,6 +198,7 @@ impl Scanner {
             let previous =
                 previous.filter(|(_, previous)| header.is_right_after(previous) != Some(false));
             begin = previous.and_then(|(_, previous)| previous.end_cycles());
+            begin = begin.filter(|&begin| last.is_none_or(|last| begin <= last));
         }
         let tolerance = tolerance(header.clock(&self.decoder.layout));
         let reported = self.gaps.len();

@@ -389,3 +389,12 @@ fn packets_that_changed_places_keep_their_times() {
         single(metadata(), packets([0, 2, 1, 3])).read(None, |event| event.row.cycles - ZERO);
     assert_eq!(times, [1, 2, 21, 22, 11, 12, 31, 32]);
 }
+
+#[test]
+fn a_packet_is_not_timed_from_an_end_that_is_after_it() {
+    let file = file()
+        .set(1, at::END, ZERO + SECOND)
+        .set(2, at::BEGIN, 1 << 50);
+    let (times, _) = single(metadata(), file).read(None, |event| event.row.cycles - ZERO);
+    assert_eq!(times, [1, 2, 11, 12, 31, 32]);
+}
