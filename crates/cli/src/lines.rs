@@ -10,6 +10,11 @@ use sillage_render::{Format, Scratch};
 use crate::progress::Progress;
 use crate::report::to_stderr;
 
+/// A few bytes of a trace can make a great deal of text. Past this much, a worker formats the rest
+/// of its batch only as it is written.
+const TEXT_BYTES: usize = 2 << 20;
+const ROWS_AT_ONCE: usize = 64;
+
 pub struct Lines<'a> {
     pub jobs: usize,
     pub format: &'a dyn Format,
@@ -31,8 +36,10 @@ pub struct Written {
 struct Worker {
     scratch: Scratch,
     text: ByteBuffer,
-    /// Where in `text` each of the batch's gaps is.
-    gap_offsets: Vec<usize>,
+    /// The batch's gaps that fall in `text`, and where.
+    gaps: Vec<(usize, usize)>,
+    next_row: usize,
+    next_gap: usize,
 }
 
 impl Lines<'_> {
@@ -46,13 +53,18 @@ impl Lines<'_> {
         let (format, jobs) = (self.format, self.jobs);
         let work = |worker: &mut Worker, batch: &mut Batch| {
             narrow(batch);
-            worker.format(format, batch);
+            worker.begin(format, batch);
         };
         let (mut written, mut outcome) = (Written::default(), Ok(()));
         pipeline::run(jobs, batches, Worker::default, work, |worker, batch| {
             written.events += batch.rows.len() as u64;
             written.is_damaged |= batch.gaps.iter().any(|(_, gap)| gap.is_damage());
             outcome = self.emit(worker, batch, &mut describe);
+            while outcome.is_ok() && !worker.is_done(batch) {
+                worker.go_on(format, batch);
+                outcome = self.emit(worker, batch, &mut describe);
+            }
+            self.progress.advance(batch.input_bytes);
             if outcome.is_ok() {
                 ControlFlow::Continue(())
             } else {
@@ -74,8 +86,8 @@ impl Lines<'_> {
         } else {
             std::mem::take(&mut self.first_skip)
         };
-        for ((_, gap), &offset) in batch.gaps.iter().zip(&worker.gap_offsets) {
-            let Some(message) = describe(gap) else {
+        for &(gap, offset) in &worker.gaps {
+            let Some(message) = describe(&batch.gaps[gap].1) else {
                 continue;
             };
             self.out.write_all(&text[start..offset.max(start)])?;
@@ -86,30 +98,42 @@ impl Lines<'_> {
                 self.progress.suspend(|| to_stderr(&message));
             }
         }
-        self.progress.advance(batch.input_bytes);
         self.out.write_all(&text[start..])
     }
 }
 
 impl Worker {
-    fn format(&mut self, format: &dyn Format, batch: &Batch) {
-        self.text.clear();
-        self.gap_offsets.clear();
+    fn begin(&mut self, format: &dyn Format, batch: &Batch) {
+        (self.next_row, self.next_gap) = (0, 0);
         if !batch.rows.is_empty() {
             format.prepare(batch, &mut self.scratch);
         }
-        let mut start = 0;
-        for end in batch
-            .gaps
-            .iter()
-            .map(|&(before, _)| before)
-            .chain([batch.rows.len()])
-        {
-            if end > start {
-                format.write(batch, start..end, &mut self.scratch, &mut self.text);
+        self.go_on(format, batch);
+    }
+
+    /// Replaces the text with that of the next rows: as a rule, all that are left.
+    fn go_on(&mut self, format: &dyn Format, batch: &Batch) {
+        self.text.clear();
+        self.gaps.clear();
+        loop {
+            let gap_row = batch.gaps.get(self.next_gap).map(|&(before, _)| before);
+            if gap_row == Some(self.next_row) {
+                self.gaps.push((self.next_gap, self.text.len()));
+                self.next_gap += 1;
+                continue;
             }
-            self.gap_offsets.push(self.text.len());
-            start = end;
+            if self.is_done(batch) || self.text.len() > TEXT_BYTES {
+                return;
+            }
+            let end = gap_row
+                .unwrap_or(batch.rows.len())
+                .min(self.next_row + ROWS_AT_ONCE);
+            format.write(batch, self.next_row..end, &mut self.scratch, &mut self.text);
+            self.next_row = end;
         }
+    }
+
+    fn is_done(&self, batch: &Batch) -> bool {
+        self.next_row == batch.rows.len()
     }
 }

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::support::{Ran, Trace, run, sample, truth};
+use crate::support::{Ran, Trace, events, run, sample, truth, tsdl};
 
 fn print(flags: &[&str]) -> Ran {
     run(&[&["print", sample()], flags].concat())
@@ -152,4 +152,31 @@ fn a_shift_may_name_a_folder_anywhere_in_a_traces_path() {
     let shifted = |shift| run(&[&paths[..], &["--shift", shift]].concat());
     assert_eq!(shifted("ust=-3us").text(), "01:00:00.999997000 tick n=1\n");
     shifted("nonesuch=1s").says(2, "it is none of the traces");
+}
+
+#[test]
+fn a_batch_with_a_great_deal_of_text_comes_out_whole_with_its_gap_in_place() {
+    let name = "e".repeat(40_000);
+    let metadata = tsdl(
+        0,
+        &format!("event {{ name = {name}; fields := struct {{ u8 n; }}; }};"),
+    );
+    let numbers: Vec<_> = (0..200).map(|n| [n]).collect();
+    let mut stream = events(
+        &numbers
+            .iter()
+            .map(|n| (u64::from(n[0]), &n[..]))
+            .collect::<Vec<_>>(),
+    );
+    stream.push(1);
+    let ran = Trace::new(&metadata, &stream).run("print", &["--format", "json"]);
+    ran.says(1, "offset 1800");
+    let whole: serde_json::Value = serde_json::from_str(&ran.stdout).unwrap();
+    let printed = whole["rows"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| row["fields"]["n"].as_u64().unwrap());
+    assert!(printed.eq(0..200));
+    assert_eq!(whole["gaps"].as_array().unwrap().len(), 1);
 }

@@ -14,6 +14,9 @@ const PLAIN_BYTES: usize = 48;
 /// are no event.
 const FILLER_RUN: usize = 32;
 
+/// A chunk ends here even with few rows: events can be much larger in the packed form.
+const CHUNK_BYTES: usize = 256 << 10;
+
 pub struct Events<'a> {
     pub layout: &'a StreamLayout,
     pub machine: &'a mut Machine,
@@ -38,7 +41,10 @@ impl Events<'_> {
             if let Some(header) = &self.layout.quick_header {
                 self.scan_quickly(header, chunk, max_rows);
             }
-            if self.input.position >= self.content_end || chunk.rows.len() >= max_rows {
+            if self.input.position >= self.content_end
+                || chunk.rows.len() >= max_rows
+                || chunk.bytes.len() > CHUNK_BYTES
+            {
                 return Ok(());
             }
             let (position, clock, offset) =
@@ -94,7 +100,9 @@ impl Events<'_> {
                     break;
                 }
                 at = (self.input.position / 8) as usize;
-                position = Some(self.input.position).filter(|bits| !bits.is_multiple_of(8));
+                let is_full = chunk.bytes.len() > CHUNK_BYTES;
+                position =
+                    Some(self.input.position).filter(|bits| is_full || !bits.is_multiple_of(8));
             }
             clock = cycles;
             chunk

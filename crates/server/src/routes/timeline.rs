@@ -148,6 +148,7 @@ fn notices(trace: Trace<'_>) -> Vec<String> {
         let more = texts.drain(MOST_NOTICES..).count();
         texts.push(format!("and {more} more, which `sillage check` lists"));
     }
+    texts.extend_from_slice(&trace.index.timeline().warnings);
     texts.extend(trace.index.notice().map(String::from));
     texts
 }
