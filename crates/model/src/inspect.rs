@@ -15,13 +15,15 @@ pub struct Inspection {
 
 pub struct Inspector<'a> {
     classes: &'a [EventClass],
-    plans: Vec<OnceLock<Vec<Step<'a>>>>,
+    plans: Vec<OnceLock<Plan<'a>>>,
 }
 
-enum Step<'a> {
-    Integer { size: usize, mask: u64 },
-    Text(Option<usize>),
-    Other(&'a Type),
+/// The integers that start an event, which for most are all of it, and the fields after them.
+struct Plan<'a> {
+    /// Each one's offset and mask.
+    integers: Vec<(usize, u64)>,
+    size: usize,
+    rest: Vec<&'a Type>,
 }
 
 impl<'a> Inspector<'a> {
@@ -32,50 +34,45 @@ impl<'a> Inspector<'a> {
         }
     }
 
-    fn plan(&self, class: usize) -> Vec<Step<'a>> {
-        let scopes = Scope::ALL[1..]
-            .iter()
-            .filter_map(|&scope| self.classes[class].scope(scope));
-        let step = |ty: &'a Type| match ty {
-            Type::Integer(integer) if integer.bits <= 64 => Step::Integer {
-                size: integer.size(),
-                mask: u64::MAX >> (64 - integer.bits),
-            },
-            Type::Text(size) => Step::Text(*size),
-            _ => Step::Other(ty),
-        };
-        scopes
-            .flat_map(|scope| scope.members())
-            .map(|member| step(&member.ty))
-            .collect()
+    #[cold]
+    fn plan(&self, class: usize) -> &Plan<'a> {
+        self.plans[class].get_or_init(|| {
+            let scopes = Scope::ALL[1..]
+                .iter()
+                .filter_map(|&scope| self.classes[class].scope(scope));
+            let mut plan = Plan {
+                integers: Vec::new(),
+                size: 0,
+                rest: Vec::new(),
+            };
+            for member in scopes.flat_map(|scope| scope.members()) {
+                match &member.ty {
+                    Type::Integer(integer) if integer.bits <= 64 && plan.rest.is_empty() => {
+                        plan.integers
+                            .push((plan.size, u64::MAX >> (64 - integer.bits)));
+                        plan.size += integer.size();
+                    }
+                    ty => plan.rest.push(ty),
+                }
+            }
+            plan
+        })
     }
 
     pub fn inspect(&self, batch: &Batch, found: &mut Inspection) {
-        let mut values = 0u64;
+        let (mut values, mut integers) = (0u64, 0);
         for row in &batch.rows {
-            let plan = self.plans[row.class as usize].get_or_init(|| self.plan(row.class as usize));
-            let mut bytes = batch.bytes_of(row);
-            found.fields += plan.len() as u64;
-            for step in plan {
-                let size = match *step {
-                    Step::Integer { size, mask } => {
-                        values ^= load_u64(bytes) & mask;
-                        size
-                    }
-                    Step::Text(size) => {
-                        let text = until_null(&bytes[..size.unwrap_or(bytes.len())]);
-                        found.text(text);
-                        size.unwrap_or(text.len() + 1)
-                    }
-                    Step::Other(ty) => {
-                        found.fields -= 1;
-                        found.visit(View { ty, bytes });
-                        View { ty, bytes }.size()
-                    }
-                };
-                bytes = &bytes[size..];
+            let (class, bytes) = (row.class as usize, batch.bytes_of(row));
+            let plan = self.plans[class].get().unwrap_or_else(|| self.plan(class));
+            for &(offset, mask) in &plan.integers {
+                values ^= load_u64(&bytes[offset..]) & mask;
+            }
+            integers += plan.integers.len() as u64;
+            if !plan.rest.is_empty() {
+                values ^= found.walk(&plan.rest, &bytes[plan.size..]);
             }
         }
+        found.fields += integers;
         black_box(values);
     }
 }
@@ -86,8 +83,34 @@ impl Inspection {
         self.odd_texts += other.odd_texts;
     }
 
+    /// Returns the integers' bits, all in one.
+    fn walk(&mut self, types: &[&Type], mut bytes: &[u8]) -> u64 {
+        let mut values = 0;
+        for &ty in types {
+            let size = match ty {
+                Type::Integer(integer) if integer.bits <= 64 => {
+                    self.fields += 1;
+                    values ^= integer.load(bytes) as u64;
+                    integer.size()
+                }
+                Type::Text(size) => {
+                    let text = until_null(&bytes[..size.unwrap_or(bytes.len())]);
+                    self.text(text);
+                    size.unwrap_or(text.len() + 1)
+                }
+                _ => {
+                    self.visit(View { ty, bytes });
+                    View { ty, bytes }.size()
+                }
+            };
+            bytes = &bytes[size..];
+        }
+        values
+    }
+
     #[inline]
     fn text(&mut self, text: &[u8]) {
+        self.fields += 1;
         self.odd_texts += u64::from(!text.is_ascii() && std::str::from_utf8(text).is_err());
     }
 
@@ -96,10 +119,7 @@ impl Inspection {
             Value::Structure(members) => members.for_each(|(_, member)| self.visit(member)),
             Value::Array(elements) => elements.for_each(|element| self.visit(element)),
             Value::Absent => {}
-            Value::Text(text) => {
-                self.fields += 1;
-                self.text(text);
-            }
+            Value::Text(text) => self.text(text),
             _ => self.fields += 1,
         }
     }

@@ -45,6 +45,15 @@ pub fn load_u32(bytes: &[u8]) -> u32 {
 
 #[inline]
 pub fn until_null(bytes: &[u8]) -> &[u8] {
+    // Most texts are thread names, which end within two words.
+    if let Some(start) = bytes.first_chunk::<16>() {
+        const LANES: u128 = u128::MAX / 255;
+        let word = u128::from_le_bytes(*start);
+        let nulls = word.wrapping_sub(LANES) & !word & (LANES << 7);
+        if nulls != 0 {
+            return &bytes[..nulls.trailing_zeros() as usize / 8];
+        }
+    }
     &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())]
 }
 
@@ -113,8 +122,12 @@ impl<'a> View<'a> {
     }
 
     /// What is inside any variants and optionals, as far as there is something.
-    pub fn resolve(self) -> Self {
-        self.chosen().map_or(self, |(_, inner)| inner.resolve())
+    #[inline]
+    pub fn resolve(mut self) -> Self {
+        while let Some((_, inner)) = self.chosen() {
+            self = inner;
+        }
+        self
     }
 
     #[inline]
@@ -151,6 +164,13 @@ impl<'a> View<'a> {
     /// The value of an integer of up to 64 bits, or of a boolean.
     #[inline]
     pub fn integer(self) -> Option<i128> {
+        match self.ty {
+            Type::Integer(integer) if integer.bits <= 64 => Some(integer.load(self.bytes)),
+            _ => self.other_integer(),
+        }
+    }
+
+    fn other_integer(self) -> Option<i128> {
         match self.value() {
             Value::Unsigned(value) => Some(value.into()),
             Value::Signed(value) => Some(value.into()),
@@ -161,10 +181,14 @@ impl<'a> View<'a> {
 
     #[inline]
     pub fn text(self) -> Option<&'a [u8]> {
-        match self.value() {
-            Value::Text(text) => Some(text),
-            _ => None,
-        }
+        let View {
+            ty: Type::Text(size),
+            bytes,
+        } = self.resolve()
+        else {
+            return None;
+        };
+        Some(until_null(&bytes[..size.unwrap_or(bytes.len())]))
     }
 }
 
@@ -321,6 +345,17 @@ mod tests {
         assert!(matches!(views[2].value(), Value::Absent));
         assert_eq!(views[3].integer(), Some(-2));
         assert_eq!(structure.size_in(bytes), bytes.len());
+    }
+
+    #[test]
+    fn a_text_ends_at_its_first_null() {
+        for (length, filler) in
+            (0..40).flat_map(|length| [1, 0x80, 0xff].map(|filler| (length, filler)))
+        {
+            let bytes = [vec![filler; length], vec![0, 1, 0], vec![filler; 9]].concat();
+            assert_eq!(until_null(&bytes).len(), length);
+            assert_eq!(until_null(&bytes[..length]).len(), length);
+        }
     }
 
     #[test]

@@ -245,7 +245,8 @@ type NoteKey = (usize, u64, u64);
 #[derive(Clone, Default)]
 struct CachedNote {
     key: NoteKey,
-    text: Short<WORD>,
+    /// With no text of its own before it, a note has room for this much.
+    text: (Short<WORD>, Short<STEP_TEXT>),
 }
 
 #[inline(always)]
@@ -343,7 +344,15 @@ impl<D: Dialect> Run<'_, D> {
                 .get(slot_of(key))
                 .filter(|cached| cached.key == key)
         });
-        cached.inspect(|cached| cached.text.put(pen)).is_some()
+        let Some(CachedNote {
+            text: (head, tail), ..
+        }) = cached
+        else {
+            return false;
+        };
+        head.put(pen);
+        tail.put(pen);
+        true
     }
 
     #[inline(always)]
@@ -427,10 +436,14 @@ impl<D: Dialect> Run<'_, D> {
             .is_cached
             .then(|| self.key(note, load_u64(bytes) & note.mask))
             .flatten()
-            && let (text, []) = Short::split(&out.as_slice()[start..])
+            && let (head, rest) = Short::split(&out.as_slice()[start..])
+            && let (tail, []) = Short::split(rest)
         {
             self.notes.cache.resize(CACHED_NOTES, CachedNote::default());
-            self.notes.cache[slot_of(key)] = CachedNote { key, text };
+            self.notes.cache[slot_of(key)] = CachedNote {
+                key,
+                text: (head, tail),
+            };
         }
     }
 

@@ -41,7 +41,7 @@ impl<'a> Input<'a> {
         &self.data[(self.position / 8) as usize..(self.end / 8) as usize]
     }
 
-    #[inline]
+    #[inline(always)]
     fn copy(&mut self, count: u64, out: &mut ByteBuffer) -> Result<(), Fault> {
         let start = (self.take(count.saturating_mul(8))? / 8) as usize;
         out.put_prefix(&self.data[start..], count as usize);
@@ -143,10 +143,7 @@ impl Machine {
                 }
                 Op::SkipBits(bits) => drop(input.take(bits)?),
                 Op::Copy(count) => input.copy(count, out)?,
-                Op::CopyText => match memchr::memchr(0, input.rest()) {
-                    Some(length) => input.copy(length as u64 + 1, out)?,
-                    None => return Err(Fault::Short(input.end + 1)),
-                },
+                Op::CopyText => input.copy(until_null(input.rest()).len() as u64 + 1, out)?,
                 Op::Scalar(ref scalar) => self.scalar(scalar, input, out)?,
                 _ => self.compound(op, input, out)?,
             }
