@@ -19,8 +19,7 @@ function FieldRow({ field: { name, raw, reading, meaning, unit } }: { field: Fie
     <tr>
       <th scope="row">{name}</th>
       <td class="value">
-        {raw}
-        {reading ? <span class="reading"> ({reading})</span> : unit && <span class="muted"> {unit}</span>}
+        {raw} {reading ? <span class="reading">({reading})</span> : unit && <span class="muted">{unit}</span>}
       </td>
       <td class="muted">{meaning && <Meaning text={meaning} />}</td>
     </tr>

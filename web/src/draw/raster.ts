@@ -13,6 +13,7 @@ export class Raster {
   readonly line: number;
   /** Nothing is painted above this. */
   clipTop = 0;
+  private image?: ImageData;
 
   constructor(
     readonly width: number,
@@ -26,7 +27,8 @@ export class Raster {
 
   fill(left: number, right: number, top: number, bottom: number, color: Pixel): void {
     const { pixels, width } = this;
-    const [from, to] = [Math.max(0, left), Math.min(width, right)];
+    const from = Math.max(0, left);
+    const to = Math.min(width, right);
     const end = Math.min(this.height, bottom);
     if (from >= to) return;
     for (let y = Math.max(this.clipTop, top); y < end; y++) {
@@ -39,7 +41,8 @@ export class Raster {
     if (pattern === "solid") return;
     const { pixels, width, line } = this;
     const period = PATTERN_PERIOD * line;
-    const [from, to] = [Math.max(0, left), Math.min(width, right)];
+    const from = Math.max(0, left);
+    const to = Math.min(width, right);
     const thickness = pattern === "dots" ? 2 * line : line;
     const firstDot = Math.max(0, ((bottom - top - thickness) % period) >> 1);
     for (let y = Math.max(this.clipTop, top); y < Math.min(this.height, bottom); y++) {
@@ -57,7 +60,8 @@ export class Raster {
     const { pixels, width, line } = this;
     const period = HATCH_PERIOD * line;
     const thickness = wash > 0 ? 2 * line : line;
-    const [from, to] = [Math.max(0, left), Math.min(width, right)];
+    const from = Math.max(0, left);
+    const to = Math.min(width, right);
     for (let y = Math.max(this.clipTop, top); y < Math.min(this.height, bottom); y++) {
       const start = y * width;
       if (wash > 0) for (let at = start + from; at < start + to; at++) pixels[at] = mix(pixels[at] ?? 0, color, wash);
@@ -79,6 +83,7 @@ export class Raster {
   }
 
   copyTo(context: CanvasRenderingContext2D): void {
-    context.putImageData(new ImageData(new Uint8ClampedArray(this.pixels.buffer), this.width, this.height), 0, 0);
+    this.image ??= new ImageData(new Uint8ClampedArray(this.pixels.buffer), this.width, this.height);
+    context.putImageData(this.image, 0, 0);
   }
 }

@@ -29,15 +29,10 @@ export interface LabelSlot {
   covered: number;
 }
 
-/** The top and the bottom of a state's bar in a row. */
-export function barOf(brush: Brush, top: number, bottom: number, raster: Raster): [number, number] {
+export function paintBar(raster: Raster, brush: Brush, left: number, right: number, top: number, bottom: number): void {
   const height = Math.max(raster.line, Math.round((bottom - top - 2 * ROW_MARGIN * raster.line) * brush.height));
   const barTop = top + ((bottom - top - height) >> 1);
-  return [barTop, barTop + height];
-}
-
-export function paintBar(raster: Raster, brush: Brush, left: number, right: number, top: number, bottom: number): void {
-  const [barTop, barBottom] = barOf(brush, top, bottom, raster);
+  const barBottom = barTop + height;
   raster.fill(left, right, barTop, barBottom, brush.color);
   if (right - left >= NARROWEST_PATTERN * raster.line) {
     raster.pattern(left, right, barTop, barBottom, brush.pattern, brush.patternColor);
@@ -88,14 +83,20 @@ class Column {
   private paint(raster: Raster, brushes: Brush[], top: number, bottom: number): void {
     const { states, shares, heights, count, x } = this;
     const room = bottom - top - 2 * ROW_MARGIN * raster.line;
-    let [total, tallest, tallestHeight, largest] = [0, 0, 0, 0];
+    let total = 0;
+    let tallest = 0;
+    let tallestHeight = 0;
+    let largest = 0;
     for (let i = 0; i < count; i++) {
       const state = states[i] ?? 0;
       const brush = brushes[state];
       if (!brush) return;
       const least = brush.isHighlighted ? LEAST_HIGHLIGHT * raster.line : 1;
       total += heights[i] = Math.max(least, Math.round((shares[state] ?? 0) * brush.height * room));
-      if (brush.height > tallestHeight) [tallest, tallestHeight] = [i, brush.height];
+      if (brush.height > tallestHeight) {
+        tallest = i;
+        tallestHeight = brush.height;
+      }
       if ((heights[i] ?? 0) > (heights[largest] ?? 0)) largest = i;
     }
     const shortfall = Math.max(0, Math.round(LEAST_STACK * tallestHeight * room) - total);
@@ -132,7 +133,8 @@ export function paintRow(
   };
 
   const addBar = (state: StateId, brush: Brush, from: number, to: number) => {
-    const [left, right] = [Math.round(from), Math.round(to)];
+    const left = Math.round(from);
+    const right = Math.round(to);
     paintBar(raster, brush, left, right, top, bottom);
     // Two threads in turn on a CPU are in the same state, and would look like one.
     const isRoomy = Math.min(right - left, lastBar.right - lastBar.left) >= 3 * raster.line;

@@ -10,6 +10,7 @@ import type { Viewer } from "./viewer";
 
 /** How far from the pointer a sliver is still meant, in CSS pixels. */
 const REACH = 2;
+const SETTLE_MILLISECONDS = 200;
 
 /** Counts selections, so that the answer to an overtaken one is dropped. */
 let turn = 0;
@@ -34,8 +35,13 @@ export function followPointer(viewer: Viewer): void {
     const interval = target && (await viewer.client.interval(queryOf(target)).catch(() => null));
     viewer.set({ hover: target && { track: target.track, interval, mix: target.mix } });
   });
-  viewer.watch(["pointer", "view", "scroll", "loads"], () => {
-    if (viewer.state.pointer ?? viewer.state.hover) update(undefined);
+  let timer = 0;
+  viewer.watch(["pointer"], () => update(undefined));
+  // While the rows move under a still pointer, nobody reads the tooltip.
+  viewer.watch(["view", "scroll"], () => {
+    viewer.set({ hover: null });
+    clearTimeout(timer);
+    timer = window.setTimeout(() => update(undefined), SETTLE_MILLISECONDS);
   });
 }
 
