@@ -21,6 +21,6 @@ pub use coverage::Coverage;
 pub use filter::{Filter, FilterError, Matcher, ThreadChoice, did_you_mean};
 pub use names::NamePattern;
 pub use selection::Selection;
-pub use summary::{Ability, Summary};
+pub use summary::Summary;
 pub use system::{Assumptions, System};
 pub use words::{Node, WordTree, Words};

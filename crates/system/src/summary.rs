@@ -23,53 +23,6 @@ pub struct Summary {
     exiting: HashSet<(usize, i64)>,
 }
 
-/// Something that a kernel trace can tell if it has the right events.
-pub struct Ability {
-    pub name: &'static str,
-    pub is_supported: bool,
-    /// What to add when recording.
-    pub command: &'static str,
-}
-
-/// A name, the starts of the event names of which one is needed, and LTTng's command for them.
-const ABILITIES: [(&str, &[&str], &str); 6] = [
-    (
-        "who ran on each CPU",
-        &["sched_switch"],
-        "lttng enable-event -k sched_switch",
-    ),
-    (
-        "who woke whom",
-        &["sched_waking", "sched_wakeup"],
-        "lttng enable-event -k sched_waking,sched_wakeup",
-    ),
-    (
-        "system calls",
-        &[
-            "syscall_entry_",
-            "compat_syscall_entry_",
-            "sys_",
-            "compat_sys_",
-        ],
-        "lttng enable-event -k --syscall --all",
-    ),
-    (
-        "interrupts",
-        &["irq_handler_entry", "irq_softirq_entry", "softirq_entry"],
-        "lttng enable-event -k 'irq_*'",
-    ),
-    (
-        "disk requests",
-        &["block_rq_issue"],
-        "lttng enable-event -k 'block_rq_*'",
-    ),
-    (
-        "the state at the start",
-        &["lttng_statedump_process_state"],
-        "lttng enable-event -k 'lttng_statedump_*'",
-    ),
-];
-
 impl Summary {
     pub fn new(system: &System) -> Self {
         Self {
@@ -176,31 +129,6 @@ impl Summary {
         let traces = system.platforms.iter().zip(&self.evidence);
         traces
             .filter_map(|(platform, evidence)| platform.check_switch_states(evidence))
-            .collect()
-    }
-
-    /// Empty unless LTTng made one of the traces. An event that was enabled counts, even if it never came.
-    pub fn abilities(system: &System) -> Vec<Ability> {
-        let tracers = system
-            .recording
-            .traces
-            .iter()
-            .filter_map(|trace| trace.env("tracer_name"));
-        let is_lttng = tracers
-            .into_iter()
-            .any(|tracer| tracer.starts_with("lttng"));
-        let ability = |(name, starts, command): (_, &[&str], _)| {
-            let serves = |name: &str| starts.iter().any(|start| name.starts_with(start));
-            Ability {
-                name,
-                is_supported: system.classes().iter().any(|class| serves(&class.name)),
-                command,
-            }
-        };
-        ABILITIES
-            .into_iter()
-            .filter(|_| is_lttng)
-            .map(ability)
             .collect()
     }
 }

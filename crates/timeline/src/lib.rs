@@ -17,6 +17,7 @@ mod track;
 mod tracker;
 
 pub use build::{build, build_with};
+pub use needs::View;
 pub use state::{Detail, Pattern, State, StateInfo, TrackKind};
 pub use totals::{CpuTotals, ThreadTotals, Totals};
 pub use track::{Change, Group, Loss, Missing, Sink, Timeline, Track, TrackId};

@@ -10,6 +10,7 @@ use sillage_model::{Severity, Stream};
 use sillage_render::Times;
 use sillage_render::escape::for_terminal;
 use sillage_system::{Summary, System};
+use sillage_timeline::View;
 
 use crate::Outcome;
 use crate::args::{Format, Input, Output, TimeArgs, Traces};
@@ -74,7 +75,7 @@ impl Info {
             Format::Text => {
                 facts.write_overview(&mut console)?;
                 facts.write_counts(&mut console, if self.all { usize::MAX } else { LISTED })?;
-                facts.write_abilities(&mut console)?;
+                facts.write_views(&mut console)?;
                 facts.write_next(&mut console, &self.traces.paths, &self.input)?;
             }
             Format::Csv => {
@@ -252,33 +253,42 @@ impl Facts<'_> {
         Ok(())
     }
 
-    fn write_abilities(&self, console: &mut Console) -> io::Result<()> {
+    /// Empty unless LTTng made one of the traces, since the advice is in its terms.
+    fn views(&self) -> Vec<(&'static View, bool)> {
+        let mut tracers = self
+            .system
+            .recording
+            .traces
+            .iter()
+            .filter_map(|trace| trace.env("tracer_name"));
+        if tracers.any(|tracer| tracer.starts_with("lttng")) {
+            View::all(self.system)
+        } else {
+            Vec::new()
+        }
+    }
+
+    fn write_views(&self, console: &mut Console) -> io::Result<()> {
         writeln!(console)?;
-        let (supported, missing): (Vec<_>, Vec<_>) = Summary::abilities(self.system)
+        let (supported, missing): (Vec<_>, Vec<_>) = self
+            .views()
             .into_iter()
-            .partition(|a| a.is_supported);
+            .partition(|&(_, is_supported)| is_supported);
         if !supported.is_empty() {
-            write_row(
-                console,
-                "Can show",
-                &supported
-                    .iter()
-                    .map(|ability| ability.name)
-                    .collect::<Vec<_>>()
-                    .join(", "),
-            )?;
+            let names: Vec<_> = supported.iter().map(|(view, _)| view.name).collect();
+            write_row(console, "Can show", &names.join(", "))?;
         }
         let width = missing
             .iter()
-            .map(|ability| ability.name.len())
+            .map(|(view, _)| view.name.len())
             .max()
             .unwrap_or(0);
-        for (index, ability) in missing.iter().enumerate() {
+        for (index, (view, _)) in missing.iter().enumerate() {
             let label = if index == 0 { "Cannot show" } else { "" };
             write_row(
                 console,
                 label,
-                &format!("{:<width$}  needs: {}", ability.name, ability.command),
+                &format!("{:<width$}  needs: {}", view.name, view.command()),
             )?;
         }
         if self.summary.lost_events > 0 || self.summary.lost_packets > 0 {
@@ -314,6 +324,14 @@ impl Facts<'_> {
         let (traces, trace_flags) = (paths.join(" ") + &flags, paths.join(" --trace ") + &flags);
         let counts = self.counts();
         let mut next = vec![format!("sillage print {traces}")];
+        if counts
+            .iter()
+            .any(|(name, _)| name.ends_with("sched_switch"))
+        {
+            next.extend(
+                ["view", "report threads"].map(|command| format!("sillage {command} {traces}")),
+            );
+        }
         if counts
             .iter()
             .any(|(name, _)| name.starts_with("syscall_exit_"))
@@ -360,8 +378,8 @@ impl Facts<'_> {
                 "env": trace.env.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect::<Map<_, _>>(),
             })
         });
-        let views = Summary::abilities(system).into_iter().map(|ability| {
-            json!({ "name": ability.name, "supported": ability.is_supported, "record_with": ability.command })
+        let views = self.views().into_iter().map(|(view, is_supported)| {
+            json!({ "name": view.name, "supported": is_supported, "record_with": view.command() })
         });
         json!({
             "events": summary.events,

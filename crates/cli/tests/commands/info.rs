@@ -16,7 +16,9 @@ fn a_path_alone_gives_an_aligned_summary_and_one_short_note() {
         "  architecture x86-64 ",
         "  prev_state   layout report ",
         "Events         150,116 of 310 kinds, on CPUs 0-3\n",
+        "Can show       threads, who woke whom, system calls, ",
         "Next           sillage print ",
+        "               sillage view ",
     ] {
         assert!(text.contains(line), "{line} in {text}");
     }
