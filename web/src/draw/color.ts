@@ -1,14 +1,17 @@
-/** An opaque colour as `ImageData` holds it on a little-endian machine: red in the lowest byte. */
+/**
+ * An opaque colour as `ImageData` holds it on a little-endian machine: red in the lowest byte.
+ * Signed, it is a small integer, which engines pass without allocating.
+ */
 export type Pixel = number;
 
-export const WHITE: Pixel = 0xffffffff;
-export const BLACK: Pixel = 0xff000000;
+export const WHITE: Pixel = 0xffffffff | 0;
+export const BLACK: Pixel = 0xff000000 | 0;
 
 /** From `#rrggbb` or `#rgb`. */
 export function parseColor(text: string): Pixel {
   const digits = text.trim().slice(1);
   const rgb = parseInt(digits.length === 3 ? digits.replace(/./g, "$&$&") : digits, 16);
-  return (BLACK | ((rgb & 0xff) << 16) | (rgb & 0xff00) | (rgb >> 16)) >>> 0;
+  return BLACK | ((rgb & 0xff) << 16) | (rgb & 0xff00) | (rgb >> 16);
 }
 
 export function toCss(pixel: Pixel): string {
@@ -20,7 +23,7 @@ export function mix(from: Pixel, to: Pixel, amount: number): Pixel {
   const weight = Math.round(amount * 256);
   const redBlue = (((from & 0xff00ff) * (256 - weight) + (to & 0xff00ff) * weight) >>> 8) & 0xff00ff;
   const green = (((from & 0xff00) * (256 - weight) + (to & 0xff00) * weight) >>> 8) & 0xff00;
-  return (BLACK | redBlue | green) >>> 0;
+  return BLACK | redBlue | green;
 }
 
 function luminance(pixel: Pixel): number {

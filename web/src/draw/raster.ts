@@ -8,7 +8,7 @@ const HATCH_PERIOD = 8;
 
 /** All coordinates are whole device pixels. */
 export class Raster {
-  readonly pixels: Uint32Array<ArrayBuffer>;
+  readonly pixels: Int32Array<ArrayBuffer>;
   /** Device pixels in a thin line. */
   readonly line: number;
   /** Nothing is painted above this. */
@@ -21,7 +21,7 @@ export class Raster {
     /** Device pixels in a CSS pixel. */
     readonly ratio: number,
   ) {
-    this.pixels = new Uint32Array(width * height);
+    this.pixels = new Int32Array(width * height);
     this.line = Math.max(1, Math.round(ratio));
   }
 

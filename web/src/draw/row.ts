@@ -14,6 +14,8 @@ const LEAST_HIGHLIGHT = 4;
 const NARROWEST_LABEL = 12;
 /** An interruption narrower than this does not break a label. */
 const LABEL_BRIDGE = 3;
+/** How many of the latest candidates for a label can still grow. */
+const OPEN_SLOTS = 8;
 /** A label is true of at least this share of what it spans. */
 const LABEL_COVER = 0.75;
 /** However brief a state, its column gets this share of the state's height. */
@@ -164,14 +166,29 @@ export function paintRow(
   const addSlot = (state: StateId, value: number, left: number, right: number, share: number) => {
     const covered = (right - left) * share;
     const bridge = LABEL_BRIDGE * raster.ratio;
-    for (let i = slots.length - 1, slot; (slot = slots[i]) && left - slot.right < bridge && i > slots.length - 8; i--) {
+    for (
+      let i = slots.length - 1, slot;
+      (slot = slots[i]) && left - slot.right < bridge && i > slots.length - OPEN_SLOTS;
+      i--
+    ) {
       if (slot.state !== state || slot.value !== value) continue;
       slot.right = right;
       slot.covered += covered;
       slots.length = i + 1;
       return;
     }
-    slots.push({ state, value, left, right, covered });
+    // In a dense row most candidates come to nothing, and keeping them would fill the heap.
+    const stale = slots[slots.length - OPEN_SLOTS];
+    if (stale && stale.covered < NARROWEST_LABEL) {
+      for (let i = slots.length - OPEN_SLOTS; i < slots.length; i++) slots[i] = slots[i + 1] ?? stale;
+      stale.state = state;
+      stale.value = value;
+      stale.left = left;
+      stale.right = right;
+      stale.covered = covered;
+    } else {
+      slots.push({ state, value, left, right, covered });
+    }
   };
 
   for (const piece of pieces) {

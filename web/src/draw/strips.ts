@@ -30,8 +30,9 @@ export function drawOverview(
   raster.fill(from, to, 0, raster.height, colors.ground);
   for (let x = 0; overview && x < raster.width; x++) {
     const first = Math.floor(x * bucketsPerPixel);
-    const buckets = overview.busy.slice(first, Math.max(first + 1, Math.floor((x + 1) * bucketsPerPixel)));
-    const busy = buckets.reduce((sum, share) => sum + share, 0) / Math.max(1, buckets.length) / 255;
+    const end = Math.max(first + 1, Math.floor((x + 1) * bucketsPerPixel));
+    let busy = 0;
+    for (let i = first; i < end; i++) busy += (overview.busy[i] ?? 0) / (end - first) / 255;
     const top = raster.height - Math.ceil(busy * (raster.height - 3 * raster.line));
     raster.fill(x, x + 1, top, raster.height, from <= x && x < to ? inside : outside);
   }
