@@ -52,7 +52,7 @@ struct Pass<'a, S> {
     echoes: Echoes,
     tracks: Tracks<'a, S>,
     machines: Vec<Machine>,
-    hosts: Vec<String>,
+    machine_traces: Vec<usize>,
     /// By stream, if its events tell of states.
     streams: Vec<Option<StreamRole>>,
     /// What happens at times when no event does, the earliest on top.
@@ -90,7 +90,7 @@ impl<'a, S: Sink> Pass<'a, S> {
             adapter: Adapter::new(system),
             echoes: Echoes::new(system),
             machines: Vec::new(),
-            hosts: Vec::new(),
+            machine_traces: Vec::new(),
             streams: Vec::new(),
             timers: BinaryHeap::new(),
             first_threads: HashMap::new(),
@@ -125,18 +125,10 @@ impl<'a, S: Sink> Pass<'a, S> {
         for (index, stream) in recording.streams.iter().enumerate() {
             let role = tells[index].then(|| {
                 let machine = *machines.entry(stream.trace).or_insert_with(|| {
-                    let (trace, recorded) = (
-                        &recording.traces[stream.trace],
-                        pass.adapter.recorded[stream.trace],
-                    );
-                    pass.hosts.push(
-                        trace
-                            .env("hostname")
-                            .map_or(trace.paths[0].display().to_string(), String::from),
-                    );
+                    pass.machine_traces.push(stream.trace);
                     pass.machines.push(Machine::new(
                         pass.machines.len(),
-                        recorded,
+                        pass.adapter.recorded[stream.trace],
                         complete_since[stream.trace],
                     ));
                     pass.machines.len() - 1
@@ -385,7 +377,8 @@ impl<'a, S: Sink> Pass<'a, S> {
             begin,
             end,
             events: self.events,
-            machines: self.hosts,
+            machines: machine_names(self.system, &self.machine_traces),
+            machine_traces: self.machine_traces,
             tracks: self.tracks.finish(end),
             missing: needs::missing(&self.adapter.recorded, has_clock || self.events == 0),
             warnings: self.adapter.warnings(),
@@ -393,4 +386,22 @@ impl<'a, S: Sink> Pass<'a, S> {
             losses: self.losses,
         }
     }
+}
+
+fn machine_names(system: &System, traces: &[usize]) -> Vec<String> {
+    let mut counts = HashMap::<String, usize>::new();
+    let name = |&trace: &usize| {
+        let trace = &system.recording.traces[trace];
+        let path = || trace.paths[0].display().to_string();
+        let host = trace.env("hostname").map_or_else(path, String::from);
+        match counts
+            .entry(host.clone())
+            .and_modify(|count| *count += 1)
+            .or_insert(1)
+        {
+            1 => host,
+            count => format!("{host} ({count})"),
+        }
+    };
+    traces.iter().map(name).collect()
 }

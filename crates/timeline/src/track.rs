@@ -87,8 +87,10 @@ pub struct Timeline {
     pub begin: i64,
     pub end: i64,
     pub events: u64,
-    /// Host names; as a rule, one.
+    /// One for each kernel trace, named after its host. A name that recurs is numbered: `box (2)`.
     pub machines: Vec<String>,
+    /// For each machine, its index in the recording's traces.
+    pub machine_traces: Vec<usize>,
     pub tracks: Vec<Track>,
     /// What [`Detail::Label`](crate::Detail::Label) values stand for: the names of system calls.
     pub labels: Vec<String>,
@@ -186,5 +188,6 @@ const SECTIONS: [&str; 8] = [
     "Block devices",
     "",
     "Threads of unknown processes",
+    // The page knows this group by its title: see web/src/logic/sections.ts.
     "Kernel threads",
 ];

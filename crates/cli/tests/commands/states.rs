@@ -259,3 +259,17 @@ fn explain_knows_every_state() {
             .contains("irq_softirq_raise")
     );
 }
+
+#[test]
+fn two_recordings_of_one_host_are_told_apart() {
+    let lossy = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../../samples/lttng-discarded.tar.xz"
+    );
+    let rows = run(&["report", "cpus", sample(), lossy, "--format=jsonl"]).rows();
+    let hosts: Vec<_> = rows
+        .iter()
+        .map(|row| row["host"].as_str().unwrap())
+        .collect();
+    assert_eq!(hosts, [["guest"; 4], ["guest (2)"; 4]].concat());
+}

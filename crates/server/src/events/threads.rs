@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use sillage_model::{Event, Trace, closest};
+use sillage_model::{Event, closest};
 use sillage_system::{System, ThreadChoice};
 use sillage_timeline::{Timeline, TrackId, TrackKind};
 
@@ -26,9 +26,8 @@ impl Threads {
             }
         }
         lives.values_mut().for_each(|lives| lives.sort_unstable());
-        let (by_trace, streams) = (machines(system, timeline), &system.recording.streams);
         Self {
-            machines: streams.iter().map(|s| by_trace[s.trace]).collect(),
+            machines: machines(system, timeline),
             lives,
         }
     }
@@ -45,22 +44,13 @@ impl Threads {
     }
 }
 
-/// By trace. A timeline has a machine for each kernel trace, in their order and named after its
-/// host; a trace of user space belongs to the first on its host.
+/// By stream. One of user space belongs to the kernel trace whose switches apply to it.
 fn machines(system: &System, timeline: &Timeline) -> Vec<Option<usize>> {
-    let mut earlier = HashMap::<String, usize>::new();
-    let machine = |trace: &Trace| {
-        let path = || trace.paths[0].display().to_string();
-        let host = trace.env("hostname").map_or_else(path, String::from);
-        let mut named = (0..timeline.machines.len()).filter(|&at| timeline.machines[at] == host);
-        if trace.env("domain") == Some("ust") {
-            return named.next();
-        }
-        let count = earlier.entry(host.clone()).or_default();
-        *count += 1;
-        named.nth(*count - 1)
-    };
-    system.recording.traces.iter().map(machine).collect()
+    let of = |trace| timeline.machine_traces.iter().position(|&own| own == trace);
+    let streams = system.recording.streams.iter().enumerate();
+    streams
+        .map(|(index, stream)| of(stream.trace).or_else(|| of(system.machine_of(index))))
+        .collect()
 }
 
 /// The threads that a filter asks for. As in `print`, a name means those that ended with it, but
