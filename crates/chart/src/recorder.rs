@@ -208,7 +208,7 @@ impl Recorder {
                 self.sleep(at, |sleep| sleep.exit = Some(payload));
                 self.sleeps.close(at, out);
             }
-            What::Interrupt if mark.ends_trace => self.pause(at, Pause::Interrupt),
+            What::Interrupt(_) if mark.ends_trace => self.pause(at, Pause::Interrupt),
             _ if mark.ends_trace => self.pause(at, Pause::Other),
             _ => {}
         }

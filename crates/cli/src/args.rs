@@ -40,11 +40,20 @@ pub struct Input {
     #[arg(long, value_name = "SIZE", default_value = "64G", value_parser = parse_size)]
     max_unpacked: u64,
     #[command(flatten)]
+    pub stamps: StampArgs,
+    #[command(flatten)]
     pub jobs: Jobs,
     #[command(flatten)]
     code: CodeArgs,
     #[command(flatten)]
     pub platform: PlatformArgs,
+}
+
+#[derive(Args)]
+pub struct StampArgs {
+    /// The rate of a CoreSight trace's time stamps, where it does not tell it.
+    #[arg(long, value_name = "HZ", value_parser = clap::value_parser!(u64).range(1_000..))]
+    pub timestamp_freq: Option<u64>,
 }
 
 #[derive(Args)]
@@ -91,6 +100,12 @@ enum InputFormat {
     TraceDat,
     FtraceText,
     IntelPt,
+    /// A CoreSight snapshot.
+    Snapshot,
+    /// The bytes of an ITM, as saved from SWO with the formatter off.
+    Itm,
+    /// The bytes of an STM, with no frames.
+    Stm,
 }
 
 #[derive(Args)]
@@ -174,8 +189,10 @@ impl Input {
             arch,
             state_layout,
         } = &self.platform;
+        let hertz = self.stamps.timestamp_freq.map(|it| it.to_string());
         let platform = [
             ("--kernel", kernel),
+            ("--timestamp-freq", &hertz),
             ("--tracer", tracer),
             ("--arch", arch),
             ("--state-layout", state_layout),
@@ -197,6 +214,9 @@ impl Input {
                 InputFormat::TraceDat => sillage_open::Format::TraceDat,
                 InputFormat::FtraceText => sillage_open::Format::FtraceText,
                 InputFormat::IntelPt => sillage_open::Format::IntelPt,
+                InputFormat::Snapshot => sillage_open::Format::Snapshot,
+                InputFormat::Itm => sillage_open::Format::Itm,
+                InputFormat::Stm => sillage_open::Format::Stm,
             }),
             tracefs: self.tracefs.clone(),
             sources: self.code.sources(),
@@ -210,6 +230,7 @@ impl Input {
             ..Options::default()
         };
         options.limits.bytes = self.max_unpacked;
+        options.bare.hertz = self.stamps.timestamp_freq;
         options
     }
 

@@ -20,6 +20,9 @@ pub enum Mode {
     Bits16,
     Bits32,
     Bits64,
+    A64,
+    A32,
+    T32,
 }
 
 /// What an instruction does to the flow.
@@ -73,6 +76,8 @@ pub struct Instruction {
     /// Of a direct branch.
     pub target: Option<u64>,
     pub length: u8,
+    /// Bits to which the [`Isa`] gives a meaning. An instruction that has any ends its block.
+    pub traits: u8,
     pub padded_bytes: [u8; Self::MOST_BYTES],
 }
 
@@ -100,6 +105,17 @@ pub trait Isa: Send + Sync {
     );
 
     fn disassemble(&self, instruction: &Instruction, mode: Mode) -> String;
+
+    /// The mode at the target of a block's direct branch.
+    fn target_mode(&self, block: &Block) -> Mode {
+        block.mode
+    }
+
+    /// The length of a system call, by which the kernel steps back to restart one.
+    fn system_call_bytes(&self, mode: Mode) -> u64;
+
+    /// The length of the longest instruction.
+    fn most_bytes(&self) -> u64;
 }
 
 /// Instructions of which only the last may be a branch.
@@ -116,6 +132,7 @@ pub struct Block {
     pub instructions: u16,
     /// Of the last instruction.
     pub op: Op,
+    pub traits: u8,
     /// Of a direct branch.
     pub target: Option<u64>,
     pub mode: Mode,

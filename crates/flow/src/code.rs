@@ -87,6 +87,10 @@ impl Code {
         self.key(id).address
     }
 
+    pub fn mode(&self, id: BlockId) -> Mode {
+        self.key(id).mode
+    }
+
     /// `None` where nothing was mapped.
     pub fn region(&self, id: BlockId) -> Option<&Region> {
         match self.key(id).home {
@@ -149,7 +153,9 @@ impl Code {
                 .decode(bytes, key.address, key.mode, &mut |instruction| {
                     each(instruction);
                     count += 1;
-                    instruction.op == Op::Other && count < MOST_INSTRUCTIONS
+                    instruction.op == Op::Other
+                        && instruction.traits == 0
+                        && count < MOST_INSTRUCTIONS
                 });
         });
     }
@@ -163,13 +169,14 @@ impl Code {
                 end: key.address,
                 instructions: 0,
                 op: Op::Other,
+                traits: 0,
                 target: None,
                 mode: key.mode,
             };
             self.decode(*key, |last| {
                 block.instructions += 1;
                 (block.last, block.end) = (last.address, last.end());
-                (block.op, block.target) = (last.op, last.target);
+                (block.op, block.traits, block.target) = (last.op, last.traits, last.target);
             });
             block
         })

@@ -10,6 +10,17 @@ pub struct Task {
     pub tid: i32,
 }
 
+impl Task {
+    /// A thread that only the packets name, which do not tell its process.
+    pub fn alone(tid: i32) -> Self {
+        Self { pid: -1, tid }
+    }
+
+    pub fn process(self) -> Option<i32> {
+        (self.pid != -1).then_some(self.pid)
+    }
+}
+
 /// From when on, in nanoseconds, each thread had a CPU. `None` is after a thread left and before
 /// the next was named.
 #[derive(Clone, Debug, Default)]
@@ -42,6 +53,12 @@ impl Schedule {
 
     pub fn task(&self, time: u64) -> Option<Task> {
         self.0.get(self.turn(time))?.1
+    }
+
+    /// Also returns when the next turn starts.
+    pub fn task_until(&self, time: u64) -> (Option<Task>, u64) {
+        let next = self.0.get(self.turn(time) + 1);
+        (self.task(time), next.map_or(u64::MAX, |&(since, _)| since))
     }
 
     /// Of a switch that is seen at about `time`, during `turn`.

@@ -1,14 +1,16 @@
 //! A recording of instructions, and what a decoder must offer.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::ops::{ControlFlow, Range};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use sillage_model::ThreadName;
+use sillage_model::{ThreadName, pipeline};
 
 use crate::code::Code;
-use crate::context::Schedule;
+use crate::context::{Schedule, Task};
 use crate::graph::Graph;
 use crate::mark::{Fault, What};
 use crate::piece::Moment;
@@ -43,6 +45,45 @@ pub struct Buffer {
     pub schedule: Schedule,
     pub stream: Stream,
     pub slices: Vec<Slice>,
+    /// Where the hardware tags its packets, so that several buffers may share their bytes.
+    pub source: Option<Source>,
+}
+
+/// One trace unit's part of what was recorded.
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub id: u8,
+    /// Such as `ETMv4`.
+    pub protocol: &'static str,
+    /// The file that holds it, as it is shown to the user.
+    pub path: PathBuf,
+    /// What the recording calls the memory that held it, if it has names.
+    pub sink: Option<String>,
+    /// Its own, of the stream's.
+    pub bytes: u64,
+    /// When the recorder last took some, in its own nanoseconds.
+    pub last_taken: Option<u64>,
+}
+
+impl std::fmt::Display for Source {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "trace ID {:#04x}", self.id)
+    }
+}
+
+impl Buffer {
+    pub fn bytes(&self) -> u64 {
+        (self.source.as_ref()).map_or(self.stream.len(), |source| source.bytes)
+    }
+
+    /// Its trace ID, or else its CPU.
+    pub fn source_number(&self) -> Option<u32> {
+        self.source.as_ref().map(|it| it.id.into()).or(self.cpu)
+    }
+
+    pub fn sink(&self) -> Option<&str> {
+        self.source.as_ref()?.sink.as_deref()
+    }
 }
 
 /// A part of a buffer that can be decoded by itself. How a buffer is sliced depends on it alone.
@@ -57,6 +98,8 @@ pub struct Slice {
     pub gap: Option<Fault>,
     /// The tick at its start, or 0 if unknown.
     pub begin: u64,
+    /// Its place among the slices of all buffers, where their ticks do not tell.
+    pub rank: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -72,8 +115,8 @@ pub enum Depth {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
     pub depth: Depth,
-    /// After a gap, pass over what perf passes over, though the trace is good.
-    pub recovers_like_perf: bool,
+    /// After a gap, pass over what perf passes over and go on where it does, right or wrong.
+    pub is_like_perf: bool,
 }
 
 /// One packet, for a listing.
@@ -99,13 +142,24 @@ pub trait Decoder: Send + Sync {
 
     fn packets(
         &self,
-        buffer: &Buffer,
+        flow: &Flow,
+        buffer: usize,
         each: &mut dyn FnMut(PacketRow<'_>) -> ControlFlow<()>,
     ) -> io::Result<()>;
 
     /// What a mark's payload says, which only its hardware's manual tells.
     fn words(&self, _what: &What, _flow: &Flow) -> Option<String> {
         None
+    }
+
+    /// The threads that the packets may name, if they name any. Others have a `pid` of -1.
+    fn tasks(&self) -> Option<Vec<Task>> {
+        None
+    }
+
+    /// The ticks that a moment may be past the last reading of the clock.
+    fn ticks_since(&self, _moment: &Moment, _flow: &Flow) -> u64 {
+        0
     }
 
     /// The name of the state that a [`What::PowerEntry`] tells of, such as `C6`.
@@ -129,21 +183,53 @@ impl Flow {
         self.decoder.count(self, jobs)
     }
 
+    /// For [`Decoder::count`]: shares the slices among workers, each with a state of its own.
+    pub fn count_slices<W>(
+        &self,
+        jobs: usize,
+        new_worker: impl Fn() -> W + Sync,
+        count: impl Fn(&mut W, (usize, usize), &mut Tally) + Sync,
+    ) -> Vec<Tally> {
+        let buffers = self.buffers.iter().enumerate();
+        let slices =
+            buffers.flat_map(|(index, it)| (0..it.slices.len()).map(move |at| (index, at)));
+        let (slices, taken) = (Vec::from_iter(slices), AtomicUsize::new(0));
+        let empty = || vec![Tally::default(); self.buffers.len()];
+        let tallies = pipeline::on_threads(jobs.min(slices.len()), || {
+            let (mut worker, mut tallies) = (new_worker(), empty());
+            while let Some(&(buffer, slice)) = slices.get(taken.fetch_add(1, Ordering::Relaxed)) {
+                count(&mut worker, (buffer, slice), &mut tallies[buffer]);
+                tallies[buffer].include(self.buffers[buffer].slices[slice].begin);
+            }
+            tallies
+        });
+        tallies.into_iter().fold(empty(), |mut sums, tallies| {
+            (sums.iter_mut().zip(&tallies)).for_each(|(sum, tally)| sum.add(tally));
+            sums
+        })
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.buffers.iter().map(Buffer::bytes).sum()
+    }
+
+    /// Those that are known without decoding.
+    pub fn tasks(&self) -> BTreeSet<Task> {
+        let turns = self.buffers.iter().flat_map(|it| it.schedule.turns());
+        let named = self.decoder.tasks().unwrap_or_default();
+        turns.filter_map(|&(_, task)| task).chain(named).collect()
+    }
+
     #[inline(always)]
     pub fn nanoseconds(&self, ticks: u64) -> Option<u64> {
         Some(self.timebase.filter(|_| ticks != 0)?.nanoseconds(ticks))
     }
 
-    /// The moment's time, and two cycles for each instruction since the clock was read.
+    /// The moment's time, and a guess for the instructions since the clock was read.
     pub fn estimated_ticks(&self, moment: &Moment) -> u64 {
-        let cycles = 2 * moment.instructions.saturating_sub(moment.now.instructions);
-        let ticks = match (self.nominal_ratio, moment.now.ratio) {
-            (0, _) | (_, 0) => cycles,
-            (nominal, core) => cycles * u64::from(nominal) / u64::from(core),
-        };
         match moment.now.ticks {
             0 => 0,
-            now => now.saturating_add(ticks),
+            now => now.saturating_add(self.decoder.ticks_since(moment, self)),
         }
     }
 

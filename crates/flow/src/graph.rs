@@ -1,7 +1,8 @@
 //! One thread's table of the blocks and their successors, which a decoder walks.
 
-use std::collections::HashMap;
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use crate::block::{BlockId, Mode, Op};
 use crate::code::{Code, Home, Key};
@@ -37,6 +38,7 @@ pub struct Node {
     pub instructions: u16,
     pub way: Way,
     pub op: Op,
+    pub traits: u8,
 }
 
 const UNLOADED: Node = Node {
@@ -44,6 +46,7 @@ const UNLOADED: Node = Node {
     instructions: 0,
     way: Way::Unloaded,
     op: Op::Other,
+    traits: 0,
 };
 
 /// What gives an address its meaning.
@@ -87,7 +90,7 @@ impl Graph {
             nodes: Vec::new(),
             space,
             space_number: 1,
-            space_numbers: HashMap::from([(space, 1)]),
+            space_numbers: HashMap::from_iter([(space, 1)]),
             recent: Box::new([Recent::default(); 1 << RECENT_BITS]),
             watched,
         }
@@ -122,7 +125,7 @@ impl Graph {
             Op::IndirectCall => Way::IndirectCall,
             _ => Way::Indirect,
         };
-        let at = |address| {
+        let at = |(address, mode)| {
             let is_near = code.region(id).is_some_and(|region| region.holds(address));
             let home = match is_near && Some(address) != self.watched {
                 true => key.home,
@@ -131,7 +134,7 @@ impl Graph {
             code.id(Key {
                 home,
                 address,
-                mode: key.mode,
+                mode,
                 cut: None,
             })
         };
@@ -139,18 +142,23 @@ impl Graph {
             way,
             Way::Through | Way::Conditional | Way::Call | Way::IndirectCall
         );
-        let next = [goes_on.then_some(block.end), block.target];
+        let next = [
+            goes_on.then_some((block.end, key.mode)),
+            (block.target).map(|target| (target, code.isa.target_mode(block))),
+        ];
         if id.index() >= self.nodes.len() {
             self.nodes.resize(id.index() + 1, UNLOADED);
         }
         self.nodes[id.index()] = Node {
-            next: next.map(|address| address.map_or(BlockId::UNKNOWN, at)),
+            next: next.map(|place| place.map_or(BlockId::UNKNOWN, at)),
             instructions: block.instructions,
             way,
             op: block.op,
+            traits: block.traits,
         };
     }
 
+    #[inline]
     pub fn enter(&mut self, space: Space) {
         if space != self.space {
             let next = self.space_numbers.len() as u32 + 1;

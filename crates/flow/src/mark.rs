@@ -24,7 +24,7 @@ pub enum What {
     /// Tracing stopped somewhere after the last place that was known.
     End,
     /// An interrupt, a fault or an exit from a virtual machine came before the instruction at `from`.
-    Interrupt,
+    Interrupt(Option<Vector>),
     Transaction(Transaction),
     /// The flow is not known from here to the next [`What::Begin`].
     Gap(Gap),
@@ -33,6 +33,8 @@ pub enum What {
         offset: u64,
         ticks: u64,
     },
+    /// The trace started afresh, which matters only to [`Options::is_like_perf`](crate::Options).
+    Restart,
     /// The flow passed `from`. Only these tell of it when not at [`Depth::Whole`](crate::Depth).
     Reached,
     /// The page tables changed, at or before the next branch.
@@ -77,6 +79,22 @@ pub enum What {
     Sample {
         items: Vec<Item>,
     },
+    /// One bit for each of the events that the trace unit was set to watch for.
+    Signals {
+        bits: u8,
+    },
+    /// The program put a value in the trace, from this level of privilege.
+    Instrumentation {
+        level: u8,
+        payload: u64,
+    },
+}
+
+/// Which interrupt it was: a number in one of its decoder's tables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Vector {
+    pub table: u8,
+    pub number: u16,
 }
 
 /// Why the flow is known again.
@@ -110,12 +128,30 @@ pub struct Gap {
     /// In the file, of the packet at which it showed.
     pub offset: u64,
     pub cause: &'static str,
+    /// The buffer, where the offset alone does not tell it.
+    pub buffer: Option<u32>,
+    /// The instructions that ran in it, if the trace counts them, or else 0.
+    pub instructions: u32,
+}
+
+impl Gap {
+    pub fn new(fault: Fault, offset: u64, cause: &'static str) -> Self {
+        Self {
+            fault,
+            offset,
+            cause,
+            buffer: None,
+            instructions: 0,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Fault {
     /// Between two snapshots.
     Unrecorded,
+    /// The hardware was set to leave it out.
+    Elided,
     Overflow,
     /// The recorder did not empty the buffer in time.
     DataLost,
@@ -126,8 +162,9 @@ pub enum Fault {
 }
 
 impl Fault {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Unrecorded,
+        Self::Elided,
         Self::Overflow,
         Self::DataLost,
         Self::NoCode,
@@ -139,6 +176,7 @@ impl Fault {
     pub fn name(self) -> &'static str {
         match self {
             Self::Unrecorded => "unrecorded",
+            Self::Elided => "elided",
             Self::Overflow => "overflow",
             Self::DataLost => "data_lost",
             Self::NoCode => "no_code",
@@ -154,8 +192,11 @@ impl Fault {
             Self::Unrecorded => {
                 "Nothing was kept between two snapshots. A larger buffer (-m,SIZE) makes each snapshot longer."
             }
+            Self::Elided => {
+                "The hardware was set to count some instructions without tracing their path, as Arm's Q elements do. Turn those off to see all."
+            }
             Self::Overflow => {
-                "The CPU made packets faster than it could store them, and dropped some. Fewer timing packets (no cyc, a larger mtc_period) or an address filter make this rarer."
+                "The CPU made packets faster than it could store them, and dropped some. Fewer timing packets (no cycle counts, rarer time stamps) or an address filter make this rarer."
             }
             Self::DataLost => {
                 "The trace buffer filled before the recorder emptied it. A larger one (-m,SIZE) makes this rarer."
@@ -171,6 +212,11 @@ impl Fault {
             }
             Self::Damage => "The bytes are no packets. Decoding resumes at the next sync point.",
         }
+    }
+
+    /// Whether something was lost that was meant to be kept.
+    pub fn is_error(self) -> bool {
+        self >= Self::Overflow
     }
 
     /// Whether the trace or the code is wrong, and not only incomplete.

@@ -34,6 +34,10 @@ impl Run {
     pub(crate) const AFTER_TICK: u8 = 16;
     /// This only keeps the place of a mark.
     pub(crate) const MARK: u8 = 32;
+    /// The trace tells of this and the next run as one range.
+    pub const GOES_ON: u8 = 64;
+    /// The last instruction is no branch that was taken, and yet the trace says that it ran.
+    pub const EXECUTED: u8 = 128;
 
     #[inline(always)]
     pub fn is(&self, flag: u8) -> bool {

@@ -29,9 +29,12 @@ pub struct Reader {
     helpers: Vec<JoinHandle<()>>,
     /// By buffer.
     lanes: Vec<Lane>,
-    /// The time of each buffer's next piece, once the iterator has begun.
-    order: Option<BinaryHeap<Reverse<(u64, usize)>>>,
+    /// Of each buffer's next piece, once the iterator has begun.
+    order: Option<BinaryHeap<Turn>>,
 }
+
+/// A tick, the rank of a slice, and a buffer.
+type Turn = Reverse<(u64, u64, usize)>;
 
 #[derive(Default)]
 struct Lane {
@@ -168,12 +171,11 @@ impl Reader {
         }
     }
 
-    fn time_of_next(&mut self, buffer: usize) -> Option<Reverse<(u64, usize)>> {
+    fn time_of_next(&mut self, buffer: usize) -> Option<Turn> {
         self.fill(buffer);
-        Some(Reverse((
-            self.lanes[buffer].pieces.front()?.begin(),
-            buffer,
-        )))
+        let piece = self.lanes[buffer].pieces.front()?;
+        let slice = &self.shared.flow.buffers[buffer].slices[piece.checkpoint.slice];
+        Some(Reverse((piece.begin(), slice.rank, buffer)))
     }
 }
 
@@ -186,7 +188,7 @@ impl Iterator for Reader {
                 .filter_map(|buffer| self.time_of_next(buffer))
                 .collect()
         });
-        let piece = order.pop().and_then(|Reverse((_, buffer))| {
+        let piece = order.pop().and_then(|Reverse((.., buffer))| {
             let piece = self.next_of(buffer);
             order.extend(self.time_of_next(buffer));
             piece
@@ -240,8 +242,8 @@ impl Shared {
             let is_paused = |it: &Begun| matches!(it.progress, Progress::Paused(_));
             let index = queue.begun.iter().position(is_paused);
             let slice = queue.first + index.unwrap_or(queue.begun.len());
-            let begin = self.flow.buffers[buffer].slices.get(slice)?.begin;
-            Some((begin, buffer, slice))
+            let it = self.flow.buffers[buffer].slices.get(slice)?;
+            Some(((it.begin, it.rank), buffer, slice))
         };
         let next = (state.ready_bytes < self.ahead_bytes)
             .then(|| state.queues.iter().enumerate().filter_map(open).min());

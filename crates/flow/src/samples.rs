@@ -139,7 +139,7 @@ impl<F: FnMut(Sample<'_>)> Listener for Sampler<F> {
                 let ([from, to], is_interrupt) = (mark.blocks, true);
                 matches!(
                     mark.what,
-                    What::Interrupt | What::Transaction(Transaction::Abort)
+                    What::Interrupt(_) | What::Transaction(Transaction::Abort)
                 )
                 .then_some(Branch {
                     from,

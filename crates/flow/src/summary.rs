@@ -58,7 +58,11 @@ impl Sink for Tally {
     fn settle(&mut self, _: BlockId) {}
 
     fn mark(&mut self, mark: Mark) {
-        self.interrupts += u64::from(mark.what == What::Interrupt);
+        match mark.what {
+            What::Interrupt(_) => self.interrupts += 1,
+            What::Gap(gap) => self.untraced_instructions += u64::from(gap.instructions),
+            _ => {}
+        }
         self.faults.note(&mark);
     }
 
@@ -76,7 +80,7 @@ impl Sink for Tally {
 /// The gaps in a flow, so that each cause can be said once.
 #[derive(Clone, Debug, Default)]
 pub struct Faults {
-    /// By kind and, for missing code, by address.
+    /// By kind, and by address for missing code or else by buffer.
     kinds: BTreeMap<(Fault, u64), Kind>,
 }
 
@@ -88,6 +92,12 @@ struct Kind {
     block: BlockId,
 }
 
+impl Kind {
+    fn order(&self) -> (u64, Option<u32>) {
+        (self.first.offset, self.first.buffer)
+    }
+}
+
 impl Faults {
     /// Of missing code, one address in each such stretch is kept.
     const GRAIN: u64 = 16 << 10;
@@ -96,14 +106,17 @@ impl Faults {
     /// Any other mark than a gap is passed over.
     pub fn note(&mut self, mark: &Mark) {
         if let What::Gap(first) = mark.what {
-            let place = mark.from.filter(|_| first.fault == Fault::NoCode);
+            let place = match first.fault {
+                Fault::NoCode => mark.from.unwrap_or(0) / Self::GRAIN,
+                _ => first.buffer.unwrap_or(0).into(),
+            };
             let kind = Kind {
                 count: 1,
                 first,
                 address: mark.from,
                 block: mark.blocks[0],
             };
-            self.insert((first.fault, place.unwrap_or(0) / Self::GRAIN), &kind);
+            self.insert((first.fault, place), &kind);
         }
     }
 
@@ -115,7 +128,7 @@ impl Faults {
         };
         let kind = (self.kinds.entry((fault, place))).or_insert(Kind { count: 0, ..*new });
         let count = kind.count + new.count;
-        if new.first.offset < kind.first.offset {
+        if new.order() < kind.order() {
             *kind = new.clone();
         }
         kind.count = count;
@@ -134,9 +147,9 @@ impl Faults {
         self.kinds.values().map(|kind| kind.count).sum()
     }
 
-    /// All gaps but those between snapshots.
+    /// All gaps but those that were asked for.
     pub fn errors(&self) -> u64 {
-        let errors = Fault::ALL.into_iter().filter(|&it| it != Fault::Unrecorded);
+        let errors = Fault::ALL.into_iter().filter(|it| it.is_error());
         errors.map(|fault| self.count(fault)).sum()
     }
 
@@ -154,18 +167,28 @@ impl Faults {
             let at = (kind.address).map_or(String::new(), |it| format!(" at {it:#x}"));
             let severity = match fault {
                 _ if fault.is_damage() => Severity::Error,
-                Fault::Unrecorded => Severity::Note,
-                _ => Severity::Warning,
+                _ if fault.is_error() => Severity::Warning,
+                _ => Severity::Note,
             };
-            let message = format!("{}{at}", kind.first.cause);
-            let mut notice =
-                Notice::new(severity, "flow-gap", &flow.path, message).at(kind.first.offset);
+            let source =
+                (kind.first.buffer).and_then(|it| flow.buffers[it as usize].source.as_ref());
+            let (path, whose) = source.map_or((&flow.path, String::new()), |source| {
+                (&source.path, format!("{source}: "))
+            });
+            let message = format!("{whose}{}{at}", kind.first.cause);
+            let mut notice = Notice::new(severity, "flow-gap", path, message).at(kind.first.offset);
             if fault == Fault::NoCode {
-                let notice = flow
-                    .code
-                    .missing(kind.block)
-                    .unwrap_or(notice.with_help(fault.meaning()));
-                missing.entry(notice.path.clone()).or_insert((0, notice)).0 += kind.count;
+                let of_file = flow.code.missing(kind.block);
+                let place = source.filter(|_| of_file.is_some()).map(|source| {
+                    let offset = kind.first.offset;
+                    format!(
+                        ", as{at} for {source} at byte {offset} of {}",
+                        path.display()
+                    )
+                });
+                let notice = of_file.unwrap_or(notice.with_help(fault.meaning()));
+                let entry = missing.entry(notice.path.clone());
+                entry.or_insert((0, notice, place.unwrap_or_default())).0 += kind.count;
             } else {
                 if kind.count > 1 {
                     notice.message += &format!(" (the first of {})", gaps(kind.count));
@@ -174,12 +197,12 @@ impl Faults {
             }
         }
         let mut missing = Vec::from_iter(missing.into_values());
-        missing.sort_by_key(|&(count, _)| std::cmp::Reverse(count));
+        missing.sort_by_key(|&(count, ..)| std::cmp::Reverse(count));
         let more = missing
             .split_off(missing.len().min(MOST_MISSING_FILES))
             .len();
-        for (count, mut notice) in missing {
-            notice.message += &format!("; it causes {}", gaps(count));
+        for (count, mut notice, place) in missing {
+            notice.message += &format!("; it causes {}{place}", gaps(count));
             notices.push(notice);
         }
         let rest = format!("the code of {more} more files is missing");

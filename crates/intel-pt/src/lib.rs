@@ -20,7 +20,7 @@ use std::io;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use sillage_flow::{Buffer, Decoder, Flow, Job, Options, PacketRow, Tally, What};
+use sillage_flow::{Decoder, Flow, Job, Moment, Options, PacketRow, Tally, What};
 
 pub use config::{Config, Errata, Filter};
 pub use x86::X86;
@@ -46,14 +46,24 @@ impl Decoder for IntelPt {
 
     fn packets(
         &self,
-        buffer: &Buffer,
+        flow: &Flow,
+        buffer: usize,
         each: &mut dyn FnMut(PacketRow<'_>) -> ControlFlow<()>,
     ) -> io::Result<()> {
-        listing::list(&self.0, buffer, each)
+        listing::list(&self.0, &flow.buffers[buffer], each)
     }
 
     fn words(&self, what: &What, flow: &Flow) -> Option<String> {
         words::of(what, flow)
+    }
+
+    /// Two cycles for each instruction, as perf has it.
+    fn ticks_since(&self, moment: &Moment, flow: &Flow) -> u64 {
+        let cycles = 2 * moment.instructions.saturating_sub(moment.now.instructions);
+        match (flow.nominal_ratio, moment.now.ratio) {
+            (0, _) | (_, 0) => cycles,
+            (nominal, core) => cycles * u64::from(nominal) / u64::from(core),
+        }
     }
 
     fn power_state(&self, payload: u16) -> Option<String> {

@@ -112,6 +112,7 @@ pub fn cut(
             stretch: stretch.clone(),
             warm_from,
             gap: gap.take(),
+            rank: 0,
             begin: if start < end {
                 time_at(stream, start)?
             } else {

@@ -1,14 +1,9 @@
 //! Payloads as one would say them.
 
-use sillage_flow::{Cause, Flow, What};
+use sillage_flow::{Flow, What};
 
-/// What there is to say of a mark besides its kind.
-pub fn of(what: &What, flow: &Flow) -> Option<String> {
+pub(crate) fn of(what: &What, flow: &Flow) -> Option<String> {
     Some(match what {
-        What::Begin(Cause::Enabled) => return None,
-        What::Begin(Cause::Sync) => "at a sync point".into(),
-        What::Begin(Cause::Resumed) => "after a gap".into(),
-        What::Gap(gap) => gap.cause.into(),
         What::Vmcs { address } => format!("the control structure at {address:#x}"),
         What::Ptwrite { payload, bytes } => format!("{payload:#x}, of {bytes} bytes"),
         What::Mwait { hints, extensions } => mwait(*hints, *extensions),

@@ -9,7 +9,7 @@ fn decoder(bytes: &[u8], address: u64, mode: Mode) -> Decoder<'_> {
     let bits = match mode {
         Mode::Bits16 => 16,
         Mode::Bits32 => 32,
-        Mode::Bits64 => 64,
+        _ => 64,
     };
     Decoder::with_ip(bits, bytes, address, DecoderOptions::NO_INVALID_CHECK)
 }
@@ -85,6 +85,7 @@ impl Isa for X86 {
                 target: matches!(op, Op::Jump | Op::Call | Op::Conditional)
                     .then(|| decoded.near_branch_target()),
                 length: decoded.len() as u8,
+                traits: 0,
                 padded_bytes: [0; Instruction::MOST_BYTES],
             };
             instruction.padded_bytes[..decoded.len()].copy_from_slice(&rest[..decoded.len()]);
@@ -105,5 +106,13 @@ impl Isa for X86 {
             &mut text,
         );
         text
+    }
+
+    fn system_call_bytes(&self, _: Mode) -> u64 {
+        2
+    }
+
+    fn most_bytes(&self) -> u64 {
+        15
     }
 }

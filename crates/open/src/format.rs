@@ -1,9 +1,11 @@
-//! The formats that are one file each: how they are told apart, and who reads them.
+//! The formats other than CTF: how they are told apart, and who reads them.
 
+use sillage_coresight::software::Kind;
 use sillage_ctf::Location;
 use sillage_model::{Notice, Recording, Severity, Trace};
 
 use crate::Options;
+use crate::hardware::snapshot;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -14,12 +16,17 @@ pub enum Format {
     FtraceText,
     /// A bare stream of packets.
     IntelPt,
+    /// Of CoreSight: a folder, or its `snapshot.ini`.
+    Snapshot,
+    /// These two are bare streams, which nothing gives away.
+    Itm,
+    Stm,
 }
 
 /// Bytes at the start of a file that show what it is, unless it is text with a preamble.
 pub const GLANCE: u64 = 4 << 10;
 
-pub const TRIED: &str = "CTF, perf.data, trace.dat, ftrace text, RTEMS records, console logs with a dump of them, and Intel PT";
+pub const TRIED: &str = "CTF, perf.data, trace.dat, ftrace text, RTEMS records, console logs with a dump of them, Intel PT, and CoreSight snapshots";
 
 impl Format {
     pub fn name(self) -> &'static str {
@@ -30,6 +37,9 @@ impl Format {
             Self::TraceDat => sillage_ftrace::dat::FORMAT,
             Self::FtraceText => sillage_ftrace::text::FORMAT,
             Self::IntelPt => sillage_intel_pt::FORMAT,
+            Self::Snapshot => sillage_coresight::snapshot::FORMAT,
+            Self::Itm => "ITM",
+            Self::Stm => "STM",
         }
     }
 
@@ -38,6 +48,8 @@ impl Format {
         let path = &file.path;
         if sillage_perf::holds(path) {
             Some(Self::Perf)
+        } else if sillage_coresight::snapshot::index_at(path).is_some() {
+            Some(Self::Snapshot)
         } else if !path.is_file() || file.is_stream() || file.is_metadata() {
             None
         } else if sillage_ftrace::dat::holds(path, reach) {
@@ -102,6 +114,9 @@ pub(crate) fn read(format: Format, file: &Location, options: &Options, recording
                 ..Trace::default()
             });
         }
+        Format::Snapshot => snapshot::read(file, options, recording),
+        Format::Itm => snapshot::read_bare(Kind::Itm { prescaler: 1 }, file, options, recording),
+        Format::Stm => snapshot::read_bare(Kind::Stm, file, options, recording),
         Format::TraceDat => sillage_ftrace::dat::read(path, shown, &linux(), recording),
         Format::FtraceText => sillage_ftrace::text::read(path, shown, &linux(), recording),
     }

@@ -143,8 +143,8 @@ impl Inputs {
         format: Option<Format>,
         seen: &mut HashSet<PathBuf>,
     ) -> Result<(), Box<Notice>> {
-        let mut search = Search::below(root, seen);
-        if let Some((format, location)) = search.choose(format)? {
+        let mut search = Search::below(root, format, seen);
+        if let Some((format, location)) = search.choose()? {
             self.add_other(format, location);
         }
         let is_explained =

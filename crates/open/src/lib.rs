@@ -108,7 +108,7 @@ pub fn flow(path: PathBuf, options: &Options) -> Result<OpenFlow, Vec<Notice>> {
             let absent = || {
                 hardware::absent(
                     &path,
-                    "this is no perf.data, and no stream of Intel PT packets",
+                    "this is no perf.data, no CoreSight snapshot, and no stream of Intel PT packets",
                 )
             };
             Err(notices
@@ -211,9 +211,10 @@ impl OpenPerf {
     pub fn flow(
         &self,
         sources: &Sources,
+        options: &Options,
         notices: &mut Vec<Notice>,
     ) -> Result<sillage_flow::Flow, Box<Notice>> {
-        hardware::of_perf(&self.file, &self.shown, sources, notices)
+        hardware::of_perf(&self.file, &self.shown, sources, options, notices)
     }
 }
 

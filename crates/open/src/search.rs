@@ -21,6 +21,7 @@ const LOG_BYTES: u64 = 16 << 20;
 
 pub struct Search<'a> {
     root: &'a Location,
+    wanted: Option<Format>,
     /// Folders already searched, so that links neither loop nor give a trace twice.
     seen: &'a mut HashSet<PathBuf>,
     pub folders: Vec<Folder>,
@@ -32,10 +33,15 @@ pub struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn below(root: &'a Location, seen: &'a mut HashSet<PathBuf>) -> Self {
+    pub fn below(
+        root: &'a Location,
+        wanted: Option<Format>,
+        seen: &'a mut HashSet<PathBuf>,
+    ) -> Self {
         let strays = (Vec::new(), 0);
         let mut search = Self {
             root,
+            wanted,
             seen,
             folders: Vec::new(),
             notices: Vec::new(),
@@ -64,7 +70,9 @@ impl<'a> Search<'a> {
             self.was_seen_before = true;
             return;
         }
-        if sillage_perf::holds(&folder.path) {
+        let is_snapshot = matches!(self.wanted, None | Some(Format::Snapshot))
+            && sillage_coresight::snapshot::index_at(&folder.path).is_some();
+        if is_snapshot || sillage_perf::holds(&folder.path) {
             self.strays.1 += 1;
             return self.strays.0.push(folder.clone());
         }
@@ -130,10 +138,8 @@ impl<'a> Search<'a> {
 
     /// CTF traces belong together, and any other trace stands alone. Returns the one that is to
     /// be opened, if it is another.
-    pub fn choose(
-        &mut self,
-        wanted: Option<Format>,
-    ) -> Result<Option<(Format, Location)>, Box<Notice>> {
+    pub fn choose(&mut self) -> Result<Option<(Format, Location)>, Box<Notice>> {
+        let wanted = self.wanted;
         match wanted {
             Some(Format::Ctf) => return Ok(None),
             Some(_) => self.folders.clear(),

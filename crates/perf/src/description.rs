@@ -7,7 +7,7 @@ use sillage_tracefs::TracingData;
 
 use crate::attr::{self, Attr};
 use crate::bytes::{Cursor, Order, text};
-use crate::limits;
+use crate::{hardware, limits};
 use crate::record::{Record, kind};
 use crate::simpleperf::{self, SymbolFile};
 
@@ -216,7 +216,12 @@ impl Description {
             kind::BUILD_ID => self.add_build_id(record)?,
             kind::AUXTRACE_INFO => {
                 self.hardware_trace = Some(cursor.u32()?);
-                self.hardware_unit = order.u64(record.body, 8).map(|unit| unit as u32);
+                // CoreSight has a version first, then its unit beside the number of CPUs.
+                let unit = match self.hardware_trace {
+                    Some(hardware::CORESIGHT) => order.u64(record.body, 16).map(|it| it >> 32),
+                    _ => order.u64(record.body, 8),
+                };
+                self.hardware_unit = unit.map(|unit| unit as u32);
             }
             kind::TIME_CONV => {
                 let factors = [cursor.u64()?, cursor.u64()?, cursor.u64()?];

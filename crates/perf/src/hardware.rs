@@ -18,9 +18,19 @@ use crate::walk::{Visitor, Walker};
 
 /// Types of the AUXTRACE_INFO record.
 pub const INTEL_PT: u32 = 1;
+pub const CORESIGHT: u32 = 3;
 
-/// A bit of an AUX record's flags.
-const TRUNCATED: u64 = 1;
+/// The bits of an AUX record's flags.
+pub mod aux {
+    /// The buffer was full.
+    pub const TRUNCATED: u64 = 1;
+    /// The buffer is a ring, of which snapshots are taken.
+    pub const OVERWRITE: u64 = 2;
+    /// The hardware dropped some trace.
+    pub const COLLISION: u64 = 8;
+    /// CoreSight trace with no frames.
+    pub const RAW: u64 = 0x100;
+}
 
 pub struct HardwareTrace {
     pub records: HardwareRecords,
@@ -35,7 +45,9 @@ pub struct HardwareRecords {
     /// By the number of the kernel's buffer.
     pub buffers: BTreeMap<u32, AuxBuffer>,
     pub turns: Vec<Turn>,
-    pub truncations: Vec<Truncation>,
+    pub written: Vec<Written>,
+    /// A CPU, and what the kernel says of the trace ID that it gave it.
+    pub hardware_ids: Vec<(u32, u64)>,
     /// The process of each thread.
     pub pids: HashMap<i32, i32>,
 }
@@ -66,14 +78,18 @@ pub struct Turn {
     pub tid: Option<i32>,
 }
 
-/// The kernel stopped tracing, because the buffer was full.
+/// An AUX record: the hardware has written some trace.
 #[derive(Clone, Copy, Debug)]
-pub struct Truncation {
+pub struct Written {
+    /// Of the record in its file.
+    pub place: u64,
     pub cpu: Option<u32>,
     pub task: Option<(i32, i32)>,
     pub time: Option<u64>,
     /// As in [`AuxChunk::offset`].
     pub offset: u64,
+    pub size: u64,
+    pub flags: u64,
 }
 
 struct Gatherer<'a> {
@@ -166,15 +182,20 @@ impl Gatherer<'_> {
             kind::SWITCH if is_out => None,
             kind::SWITCH | kind::SWITCH_CPU_WIDE => identity.task,
             kind::AUX => {
-                let (start, size, flags) = (cursor.u64()?, cursor.u64()?, cursor.u64()?);
-                self.records
-                    .truncations
-                    .extend((flags & TRUNCATED != 0).then_some(Truncation {
-                        cpu: identity.cpu,
-                        task: identity.task,
-                        time: identity.time,
-                        offset: start.wrapping_add(size),
-                    }));
+                self.records.written.push(Written {
+                    place: offset,
+                    cpu: identity.cpu,
+                    task: identity.task,
+                    time: identity.time,
+                    offset: cursor.u64()?,
+                    size: cursor.u64()?,
+                    flags: cursor.u64()?,
+                });
+                return Some(());
+            }
+            kind::AUX_OUTPUT_HW_ID => {
+                let word = cursor.u64()?;
+                (self.records.hardware_ids).extend(identity.cpu.map(|cpu| (cpu, word)));
                 return Some(());
             }
             _ => {

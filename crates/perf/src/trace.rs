@@ -137,7 +137,7 @@ fn remarks(file: &PerfFile, survey: &Survey, shown: &Path) -> Vec<Notice> {
     }
     if survey.instruction_trace_bytes > 0 {
         let message = format!(
-            "its {} bytes of hardware trace hold no events; `sillage flow` decodes Intel PT",
+            "its {} bytes of hardware trace hold no events; `sillage flow` decodes Intel PT and Arm CoreSight",
             survey.instruction_trace_bytes
         );
         say(Severity::Note, "hardware-trace", message);

@@ -53,8 +53,8 @@ impl Binary {
         }
     }
 
-    pub fn of_file(file: Arc<Elf>) -> Self {
-        let binary = Self::new(file.path.display().to_string(), None);
+    pub fn of_file(path: String, file: Arc<Elf>) -> Self {
+        let binary = Self::new(path, None);
         let mut parts = Box::<Parts>::default();
         parts.found.file = Some(file);
         binary.parts.get_or_init(|| parts);

@@ -87,6 +87,25 @@ impl Machine {
         Some((&self.binaries[binary as usize], place))
     }
 
+    /// A copy of memory has no names, but a file of `--elf` may have them for it.
+    fn naming_file(
+        &self,
+        region: &Region,
+        address: u64,
+    ) -> Option<(&Binary, (u64, u64, Placement))> {
+        let (binary, place) = self.file_of(region)?;
+        let is_dump = |_: &_| binary.file(&self.search).is_some_and(|file| file.is_dump());
+        Some(
+            match self.firmware.holding(address).next().filter(is_dump) {
+                Some((start, end, &index)) => (
+                    &self.binaries[index as usize],
+                    (start, end, Placement::Linked),
+                ),
+                None => (binary, place),
+            },
+        )
+    }
+
     /// At most `most` bytes from `address` on, and none where the code is not to be had.
     pub fn code(&self, region: &Region, address: u64, most: u64) -> Vec<u8> {
         let most = most.min(region.end - address);
@@ -102,7 +121,7 @@ impl Machine {
     }
 
     fn find_in(&self, region: &Region, address: u64) -> (Hit<'_>, u64) {
-        match self.file_of(region) {
+        match self.naming_file(region, address) {
             Some((binary, place)) => self.find_in_file(binary, place, address),
             None => (self.kernel.find(&self.search, u64::MAX, address), address),
         }
@@ -124,7 +143,7 @@ impl Machine {
 
     /// The binary at an address, and the address that it was linked with. `None` without its file.
     pub fn image_in(&self, region: &Region, address: u64) -> Option<(Image<'_>, u64)> {
-        let (binary, linked) = match self.file_of(region) {
+        let (binary, linked) = match self.naming_file(region, address) {
             Some((binary, place)) => (binary, binary.linked_address(&self.search, place, address)?),
             None => self.find_in(region, address).0.binary?,
         };

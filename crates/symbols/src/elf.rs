@@ -110,6 +110,33 @@ impl Elf {
         Self::parse(&ReadCache::new(open_regular(path)?), path)
     }
 
+    /// A copy of memory, which has nothing but its bytes.
+    pub fn of_dump(path: &Path) -> Option<Self> {
+        let length = open_regular(path)?.metadata().ok()?.len();
+        Some(Self {
+            path: path.to_owned(),
+            inner: None,
+            length,
+            is_64: true,
+            endian: Endianness::Little,
+            machine: elf::EM_NONE,
+            is_relocatable: false,
+            build_id: None,
+            sections: Vec::new(),
+            segments: vec![Segment {
+                address: 0,
+                offset: 0,
+                file_size: length,
+                memory_size: length,
+                is_code: true,
+            }],
+        })
+    }
+
+    pub fn is_dump(&self) -> bool {
+        self.machine == elf::EM_NONE
+    }
+
     fn parse<'a>(data: impl ReadRef<'a>, path: &Path) -> Option<Self> {
         Self::parse_as::<Elf64>(data, path).or_else(|| Self::parse_as::<Elf32>(data, path))
     }

@@ -132,7 +132,10 @@ impl Kernel {
         });
         symbols.image = image.and_then(|file| {
             let shift = self.shift(|name| address_in(&file, name))?;
-            Some((Binary::of_file(file), shift))
+            Some((
+                Binary::of_file(file.path.display().to_string(), file),
+                shift,
+            ))
         });
         symbols
     }

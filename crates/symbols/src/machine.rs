@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use sillage_model::{Frame, Notice};
 
 use crate::binary::{Binary, Placement, is_jit_map};
+use crate::elf::Elf;
 use crate::kernel::{Hit, KERNEL, Kernel, Module, Patch, moved};
 use crate::ranges::Ranges;
 use crate::recorded::{Anchor, Recorded};
@@ -63,6 +64,8 @@ pub struct MachineBuilder {
     /// The index of each path and build id.
     binaries: HashMap<(String, Option<Vec<u8>>), u32>,
     expected: HashMap<String, Vec<u8>>,
+    /// The files of [`Self::map_dump`], by the paths that are shown.
+    dumps: HashMap<String, Option<Arc<Elf>>>,
     kernel: Kernel,
     modules: Vec<Mapping>,
     made: Vec<(u64, u64, (u64, String))>,
@@ -77,7 +80,7 @@ pub struct Machine {
     /// By path.
     recorded: HashMap<String, Recorded>,
     /// The binaries that every thread has, at the addresses that they were linked with.
-    firmware: Ranges<u32>,
+    pub(crate) firmware: Ranges<u32>,
     pub(crate) kernel: Kernel,
     /// An architecture whose stacks were asked for and cannot be unwound.
     foreign: OnceLock<String>,
@@ -104,6 +107,7 @@ impl MachineBuilder {
             changes: Vec::new(),
             binaries: HashMap::new(),
             expected: HashMap::new(),
+            dumps: HashMap::new(),
             kernel: Kernel::default(),
             modules: Vec::new(),
             made: Vec::new(),
@@ -129,6 +133,14 @@ impl MachineBuilder {
     /// A whole program or library, whose first segment is at `start`. `file_offset` is not used.
     pub fn map_image(&mut self, pid: i32, time: u64, mapping: Mapping) {
         self.place(pid, time, mapping, Placement::Image);
+    }
+
+    /// A copy of memory in the file at `path`. If that is a program, it has symbols too.
+    pub fn map_dump(&mut self, pid: i32, path: &std::path::Path, mapping: Mapping) {
+        let open = || Elf::open(path).or_else(|| Elf::of_dump(path)).map(Arc::new);
+        self.dumps.entry(mapping.path.clone()).or_insert_with(open);
+        let placement = Placement::FileOffset(mapping.file_offset);
+        self.place(pid, 0, mapping, placement);
     }
 
     fn place(&mut self, pid: i32, time: u64, mapping: Mapping, placement: Placement) {
@@ -241,7 +253,10 @@ impl MachineBuilder {
     pub fn finish(mut self) -> Machine {
         let binary = |path: String, id: Option<Vec<u8>>| {
             let id = id.or_else(|| self.expected.get(&path).cloned());
-            Binary::new(path, id)
+            match self.dumps.get(&path) {
+                Some(Some(file)) => Binary::of_file(path, Arc::clone(file)),
+                _ => Binary::new(path, id),
+            }
         };
         let mut keys: Vec<_> = self.binaries.into_iter().collect();
         keys.sort_unstable_by_key(|(_, index)| *index);
@@ -259,7 +274,10 @@ impl MachineBuilder {
                 let end = segment.address.saturating_add(segment.memory_size);
                 (segment.address, end, binaries.len() as u32)
             }));
-            binaries.push(Binary::of_file(Arc::clone(file)));
+            binaries.push(Binary::of_file(
+                file.path.display().to_string(),
+                Arc::clone(file),
+            ));
         }
         let module = |it: Mapping| {
             let id = it.build_id.as_deref().and_then(real_id);

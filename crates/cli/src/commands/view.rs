@@ -89,7 +89,7 @@ impl View {
     /// The events, and the first instruction trace among the files.
     fn open(&self) -> Result<(System, Option<Arc<Flow>>, Spools), Failure> {
         let options = sillage_open::Options {
-            bare: self.bare.settings(),
+            bare: self.bare.settings(self.input.stamps.timestamp_freq),
             ..self.input.options(false, SideBand::None)
         };
         let has = |notices: &[Notice], code| notices.iter().any(|it| it.code == code);

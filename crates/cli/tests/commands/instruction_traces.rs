@@ -86,7 +86,7 @@ fn every_key_and_every_kind_of_step_has_an_entry() {
     let marks = [
         What::Begin(Cause::Sync),
         What::End,
-        What::Interrupt,
+        What::Interrupt(None),
         What::Transaction(Transaction::Begin),
         What::Transaction(Transaction::Commit),
         What::Transaction(Transaction::Abort),

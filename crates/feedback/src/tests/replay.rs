@@ -47,7 +47,8 @@ impl Decoder for Replay {
 
     fn packets(
         &self,
-        _: &Buffer,
+        _: &Flow,
+        _: usize,
         _: &mut dyn FnMut(PacketRow<'_>) -> ControlFlow<()>,
     ) -> io::Result<()> {
         Ok(())

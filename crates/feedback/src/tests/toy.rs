@@ -46,6 +46,7 @@ impl Isa for Toy {
                 op,
                 target: is_direct.then(|| address.wrapping_add_signed((word >> 8).into())),
                 length: 4,
+                traits: 0,
                 padded_bytes: Default::default(),
             };
             if !each(instruction) {
@@ -56,5 +57,13 @@ impl Isa for Toy {
 
     fn disassemble(&self, instruction: &Instruction, _: Mode) -> String {
         instruction.op.name().into()
+    }
+
+    fn system_call_bytes(&self, _: Mode) -> u64 {
+        4
+    }
+
+    fn most_bytes(&self) -> u64 {
+        4
     }
 }

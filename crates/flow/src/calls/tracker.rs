@@ -5,14 +5,11 @@ use std::collections::HashMap;
 use super::functions::{FunctionId, Functions};
 use super::stack::{Entry, Exit, Frame, Listener, MOST_DEPTH, Pending, Reading, Stack};
 use super::unseen::UnseenTurns;
-use crate::block::{BlockId, Instruction, Op};
+use crate::block::{BlockId, Op};
 use crate::context::Task;
 use crate::flow::Flow;
 use crate::mark::{Cause, Fault, Mark, Transaction, What};
 use crate::piece::{Moment, Piece, Run, Step, Steps};
-
-/// The length of a `syscall`, by which the kernel steps back to restart one.
-const RESTART_BYTES: u64 = 2;
 
 pub struct Tracker<'a> {
     flow: &'a Flow,
@@ -402,9 +399,10 @@ impl<L: Listener> Following<'_, '_, L> {
             |frame: &Frame| matches!(frame.origin, Entry::SystemCall | Entry::Interrupt);
         let border = match is_to_kernel {
             true => frames.iter().rposition(is_border),
-            false => frames
-                .iter()
-                .position(|frame| self.functions.get(frame.function).is_kernel),
+            // Firmware has its handlers among its other code.
+            false => (frames.iter())
+                .position(|frame| self.functions.get(frame.function).is_kernel)
+                .or_else(|| frames.iter().rposition(is_border)),
         };
         let expected = border.map_or(0, |index| frames[index].resumes_at);
         match border {
@@ -443,15 +441,14 @@ impl<L: Listener> Following<'_, '_, L> {
     /// The flow comes back from the kernel or from code that is not traced.
     fn land(&mut self, block: BlockId, mut expected: u64) -> Pending {
         let site = *self.functions.site(block);
-        let is_at = |expected: u64| {
-            site.start == expected || site.start.wrapping_add(RESTART_BYTES) == expected
-        };
+        let (code, isa) = (&self.flow.code, self.flow.code.isa);
+        let after_restart = (site.start).wrapping_add(isa.system_call_bytes(code.mode(block)));
+        let is_at = |expected: u64| site.start == expected || after_restart == expected;
         let is_interrupted =
             |frame: &Frame| frame.origin == Entry::Untraced && is_at(frame.resumes_at);
         let is_empty = self.stack.frames.is_empty();
         // After a software interrupt, or an instruction that the kernel emulated.
-        let is_just_after =
-            !site.is_entry && site.start.wrapping_sub(expected) <= Instruction::MOST_BYTES as u64;
+        let is_just_after = !site.is_entry && site.start.wrapping_sub(expected) <= isa.most_bytes();
         if self.has_new_program() || is_empty {
             self.unwind(0, Exit::Unwound);
             match is_empty && site.is_entry && self.stack.now.instructions > 0 {
@@ -491,7 +488,7 @@ impl<L: Listener> Following<'_, '_, L> {
         let [from, to] = mark.blocks;
         let is_leaving = matches!(
             mark.what,
-            What::Interrupt | What::Gap(_) | What::End | What::Transaction(Transaction::Abort)
+            What::Interrupt(_) | What::Gap(_) | What::End | What::Transaction(Transaction::Abort)
         );
         if is_leaving {
             self.begin_pending_frame();
@@ -512,11 +509,11 @@ impl<L: Listener> Following<'_, '_, L> {
         }
         let address = mark.from.unwrap_or(0);
         self.stack.pending = match mark.what {
-            What::Interrupt if mark.ends_trace => {
+            What::Interrupt(_) if mark.ends_trace => {
                 self.arrive(from, now.nanoseconds);
                 Pending::Away(address)
             }
-            What::Interrupt => {
+            What::Interrupt(_) => {
                 self.arrive(from, now.nanoseconds);
                 Pending::Frame(Entry::Interrupt, to, address)
             }

@@ -6,10 +6,8 @@
 mod memo;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use sillage_flow::{Context, Flow, Options, Tally};
-use sillage_model::pipeline;
 
 use crate::config::Config;
 use crate::decoder::{Decoding, Phase, State};
@@ -21,21 +19,17 @@ use memo::{Ending, KEY_BITS, Memo};
 const SLACK_TICKS: u64 = 1 << 16;
 
 pub fn all(config: &Arc<Config>, flow: &Flow, jobs: usize) -> Vec<Tally> {
-    let buffers = flow.buffers.iter().enumerate();
-    let slices = buffers
-        .flat_map(|(index, buffer)| (0..buffer.slices.len()).map(move |slice| (index, slice)));
-    let (slices, taken) = (Vec::from_iter(slices), AtomicUsize::new(0));
-    let empty = || vec![Tally::default(); flow.buffers.len()];
-    let tallies = pipeline::on_threads(jobs.min(slices.len()), || {
-        let (mut graph, mut memo, mut tallies) = (flow.graph(), Memo::new(config), empty());
-        let mut bytes = Vec::new();
-        while let Some(&(buffer, slice)) = slices.get(taken.fetch_add(1, Ordering::Relaxed)) {
+    let new_worker = || (flow.graph(), Memo::new(config), Vec::new());
+    flow.count_slices(
+        jobs,
+        new_worker,
+        |(graph, memo, bytes), (buffer, slice), out| {
             let state = &mut State::new(config, buffer, slice, Options::default());
             state.window = Window {
-                bytes,
+                bytes: std::mem::take(bytes),
                 ..Window::default()
             };
-            let (graph, is_timed) = (&mut graph, needs_time(flow, buffer, slice));
+            let is_timed = needs_time(flow, buffer, slice);
             Decoding {
                 state,
                 flow,
@@ -43,7 +37,6 @@ pub fn all(config: &Arc<Config>, flow: &Flow, jobs: usize) -> Vec<Tally> {
                 out: &mut Tally::default(),
             }
             .begin(is_timed);
-            let out = &mut tallies[buffer];
             let mut decoding = Decoding {
                 state,
                 flow,
@@ -52,22 +45,16 @@ pub fn all(config: &Arc<Config>, flow: &Flow, jobs: usize) -> Vec<Tally> {
             };
             decoding.tell_gap_before();
             if is_timed {
-                decoding.run(|decoding| race::<true>(decoding, &mut memo));
+                decoding.run(|decoding| race::<true>(decoding, memo));
                 decoding.out.include(decoding.state.clock.ticks);
             } else {
                 decoding.state.context.until = u64::MAX;
                 decoding.state.is_clock_stopped = true;
-                decoding.run(|decoding| race::<false>(decoding, &mut memo));
+                decoding.run(|decoding| race::<false>(decoding, memo));
             }
-            out.include(flow.buffers[buffer].slices[slice].begin);
-            bytes = std::mem::take(&mut state.window.bytes);
-        }
-        tallies
-    });
-    tallies.into_iter().fold(empty(), |mut sums, tallies| {
-        (sums.iter_mut().zip(&tallies)).for_each(|(sum, tally)| sum.add(tally));
-        sums
-    })
+            *bytes = std::mem::take(&mut state.window.bytes);
+        },
+    )
 }
 
 /// The time matters if the thread or its mappings change, and at the buffer's end.

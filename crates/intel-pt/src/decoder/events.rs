@@ -107,7 +107,7 @@ impl<S: Sink> Decoding<'_, S> {
 
     /// perf reads no events between a gap and the next address.
     fn is_ignoring(&self) -> bool {
-        self.state.phase == Phase::Lost && self.state.options.recovers_like_perf
+        self.state.phase == Phase::Lost && self.state.options.is_like_perf
     }
 
     fn is_fup_next(&self) -> bool {

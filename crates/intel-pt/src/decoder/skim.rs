@@ -19,7 +19,11 @@ impl<S: Sink> Decoding<'_, S> {
                 if let Phase::Diverted { from, is_abort } = self.state.phase {
                     self.reach(from);
                     self.mark(
-                        if is_abort { ABORT } else { What::Interrupt },
+                        if is_abort {
+                            ABORT
+                        } else {
+                            What::Interrupt(None)
+                        },
                         Some(from),
                         to,
                         ends_trace,

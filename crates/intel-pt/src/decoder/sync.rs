@@ -102,7 +102,7 @@ impl<S: Sink> Decoding<'_, S> {
         let is_whole = self.state.options.depth == Depth::Whole;
         if let (Some(address), Phase::Following) = (running, self.state.phase) {
             self.tell_time();
-            self.state.is_in_header = !self.go_to(address) && self.state.options.recovers_like_perf;
+            self.state.is_in_header = !self.go_to(address) && self.state.options.is_like_perf;
             if self.state.is_in_header {
                 return;
             }
@@ -157,7 +157,7 @@ impl<S: Sink> Decoding<'_, S> {
         // The next slice would not know whether this has been said.
         self.settle();
         if self.state.phase == Phase::Following
-            && !self.state.options.recovers_like_perf
+            && !self.state.options.is_like_perf
             && self.graph.node(self.state.at).way == Way::Missing
         {
             self.lose_code();
@@ -193,11 +193,7 @@ impl<S: Sink> Decoding<'_, S> {
         };
         self.settle();
         self.tell(
-            What::Gap(Gap {
-                fault,
-                offset,
-                cause,
-            }),
+            What::Gap(Gap::new(fault, offset, cause)),
             [from, None],
             [self.state.at, Default::default()],
             false,
@@ -210,7 +206,7 @@ impl<S: Sink> Decoding<'_, S> {
         self.tell_gap(fault, cause);
         let state = &mut *self.state;
         (state.phase, state.bits) = (Phase::Lost, Bits::default());
-        if state.options.recovers_like_perf {
+        if state.options.is_like_perf {
             state.has_last_ip &= fault != Fault::NoCode;
         } else {
             state.returns.clear();

@@ -94,7 +94,7 @@ impl<S: Sink> Decoding<'_, S> {
         if self.state.phase == Phase::Following {
             self.mismatch("the code has a conditional branch where the trace has a target");
         }
-        if !self.state.options.recovers_like_perf {
+        if !self.state.options.is_like_perf {
             self.resume(target, Cause::Resumed);
         }
     }
@@ -124,7 +124,7 @@ impl<S: Sink> Decoding<'_, S> {
         let target = to.map_or(BlockId::UNKNOWN, |to| self.graph.place(to));
         let what = match is_abort {
             true => What::Transaction(Transaction::Abort),
-            false => What::Interrupt,
+            false => What::Interrupt(None),
         };
         self.tell(what, [Some(from), to], [origin, target], ends_trace);
         match to.filter(|_| !ends_trace) {
@@ -146,7 +146,7 @@ impl<S: Sink> Decoding<'_, S> {
         self.catch_up();
         let block = self.graph.place(address);
         let state = &mut *self.state;
-        if state.phase == Phase::Lost && !state.options.recovers_like_perf {
+        if state.phase == Phase::Lost && !state.options.is_like_perf {
             // One gap lasts for as long as the flow is in the same missing code.
             let is_same = self.flow.code.region(block) == self.flow.code.region(state.at);
             if is_same && cause != Cause::Enabled && self.graph.loaded(block).way == Way::Missing {
@@ -332,9 +332,7 @@ impl<S: Sink> Decoding<'_, S> {
             // APL12: an overflow that ends while tracing is off may have a FUP all the same.
             Phase::Overflowed if self.is_enabled_next() => {}
             Phase::Overflowed => self.resume(address, Cause::Resumed),
-            Phase::Lost if self.state.options.recovers_like_perf => {
-                self.resume(address, Cause::Resumed)
-            }
+            Phase::Lost if self.state.options.is_like_perf => self.resume(address, Cause::Resumed),
             Phase::Lost if !diverts && self.state.clock.is_counting => {
                 self.resume(address, Cause::Resumed)
             }

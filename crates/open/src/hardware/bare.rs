@@ -9,7 +9,7 @@ use sillage_ctf::Location;
 use sillage_flow::{Chunk, Code, Flow, Schedule, Timebase};
 use sillage_intel_pt::{Config, Errata, IntelPt, X86, slices};
 use sillage_model::{Notice, ThreadName};
-use sillage_symbols::{MachineBuilder, Sources};
+use sillage_symbols::Sources;
 
 use super::Opened;
 use super::buffers::{Joined, remark, unreadable};
@@ -17,7 +17,7 @@ use super::buffers::{Joined, remark, unreadable};
 /// How far into a file its first sync point is sought, to tell what it is.
 const MOST_SOUGHT: u64 = 1 << 20;
 
-/// What the user says of a bare stream.
+/// What the user says of a trace that does not describe itself.
 #[derive(Clone, Debug, Default)]
 pub struct Bare {
     /// Position-independent files, each with the address of its first segment.
@@ -28,8 +28,8 @@ pub struct Bare {
     pub crystal_ratio: Option<(u32, u32)>,
     /// The highest ratio without turbo.
     pub nominal_ratio: Option<u8>,
-    /// Of the TSC, if that is not 100 MHz times the ratio above. With neither, times are unknown.
-    pub tsc_hertz: Option<u64>,
+    /// Of the time stamps. The TSC's is otherwise 100 MHz times the ratio above.
+    pub hertz: Option<u64>,
     /// The family and the model, for their errata.
     pub cpu: Option<(u32, u32)>,
 }
@@ -41,12 +41,7 @@ pub fn holds(path: &Path, reach: u64) -> bool {
     read.is_ok() && slices::holds_sync(&start)
 }
 
-pub fn open(
-    file: &Location,
-    bare: &Bare,
-    mut sources: Sources,
-    notices: &mut Vec<Notice>,
-) -> Opened {
+pub fn open(file: &Location, bare: &Bare, sources: Sources, notices: &mut Vec<Notice>) -> Opened {
     let read = || {
         let (opened, mut joined) = (File::open(&file.path)?, Joined::default());
         joined.stream.push(Chunk {
@@ -61,12 +56,7 @@ pub fn open(
     let buffers = vec![buffer];
     notices.extend(remark(&buffers, skipped, &file.shown));
 
-    sources
-        .elf
-        .extend(bare.loads.iter().map(|(path, _)| path.clone()));
-    sources.check()?;
-    let mut machine = MachineBuilder::new(sources);
-    machine.map_firmware();
+    let mut machine = super::firmware(sources, bare)?;
     (bare.loads.iter()).for_each(|(path, address)| machine.map_given(-1, path, *address));
     let config = Config {
         mtc_bit: bare.mtc_frequency.unwrap_or(0) & 15,
@@ -77,7 +67,7 @@ pub fn open(
         errata: (bare.cpu.map(|(family, model)| Errata::of(family, model))).unwrap_or_default(),
         ..Config::default()
     };
-    let hertz = (bare.tsc_hertz).or(bare
+    let hertz = (bare.hertz).or(bare
         .nominal_ratio
         .map(|ratio| u64::from(ratio) * 100_000_000));
     let is_timed = buffers[0].slices.iter().any(|slice| slice.begin != 0);

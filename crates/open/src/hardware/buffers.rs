@@ -10,7 +10,7 @@ use sillage_flow::{Buffer, Chunk, Fault, Schedule, Stream, Task};
 use sillage_intel_pt::slices;
 use sillage_model::{Notice, Severity};
 use sillage_perf::PerfFile;
-use sillage_perf::hardware::{AuxBuffer, AuxChunk, HardwareRecords};
+use sillage_perf::hardware::{AuxBuffer, AuxChunk, HardwareRecords, aux};
 
 /// A buffer's bytes, and where each unbroken stretch of them starts and after what.
 #[derive(Default)]
@@ -36,9 +36,13 @@ impl<'a> Assembly<'a> {
         })
     }
 
+    pub fn file(&self, part: usize) -> Arc<File> {
+        Arc::clone(&self.files[part])
+    }
+
     fn chunk(&self, chunk: &AuxChunk, skipped: u64) -> Chunk {
         Chunk {
-            file: Arc::clone(&self.files[chunk.part]),
+            file: self.file(chunk.part),
             bytes: chunk.bytes.start + skipped..chunk.bytes.end,
             reference: chunk.reference,
         }
@@ -46,15 +50,13 @@ impl<'a> Assembly<'a> {
 
     /// For chunks that follow one another, except where the kernel or the file lost some.
     pub fn continuous(&self, buffer: &AuxBuffer) -> Joined {
-        let truncations = self
-            .records
-            .truncations
-            .iter()
+        let truncations = (self.records.written.iter())
+            .filter(|it| it.flags & aux::TRUNCATED != 0)
             .filter(|it| match buffer.cpu {
                 Some(_) => it.cpu == buffer.cpu,
                 None => it.task.map(|(_, tid)| tid) == buffer.tid,
             });
-        let mut losses = Vec::from_iter(truncations.map(|it| it.offset));
+        let mut losses = Vec::from_iter(truncations.map(|it| it.offset.wrapping_add(it.size)));
         losses.sort_unstable();
         let (mut joined, mut losses, mut expected) =
             (Joined::default(), losses.into_iter().peekable(), None);
@@ -112,7 +114,7 @@ impl<'a> Assembly<'a> {
         Ok(joined)
     }
 
-    fn task(&self, tid: i32) -> Task {
+    pub fn task(&self, tid: i32) -> Task {
         let pid = self.records.pids.get(&tid).copied().unwrap_or(tid);
         Task { pid, tid }
     }
@@ -159,6 +161,7 @@ impl Joined {
                 schedule,
                 stream: self.stream,
                 slices,
+                source: None,
             },
             skipped,
         ))

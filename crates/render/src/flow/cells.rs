@@ -164,8 +164,18 @@ impl Cells<'_> {
 
     pub fn thread(&mut self, cpu: Option<u32>, task: Option<sillage_flow::Task>) {
         self.small("cpu", cpu.map(i64::from));
-        self.small("pid", task.map(|task| task.pid.into()));
+        self.small("pid", task.and_then(|task| task.process()).map(i64::from));
         self.small("tid", task.map(|task| task.tid.into()));
+    }
+
+    /// The first two of a row.
+    pub fn buffer(&mut self, flow: &sillage_flow::Flow, index: usize) {
+        let buffer = &flow.buffers[index];
+        self.first(|cells| match buffer.sink() {
+            Some(name) => cells.text("buffer", Some(name)),
+            None => cells.small("buffer", Some(index as i64)),
+        });
+        self.small("source", buffer.source_number().map(i64::from));
     }
 }
 

@@ -32,6 +32,9 @@ pub fn put_packet(
             None if flow.buffers.len() > 1 => out.put(format!("buffer{buffer} ").as_bytes()),
             None => {}
         }
+        if let Some(source) = &flow.buffers[buffer].source {
+            out.put(format!("id{:#04x} ", source.id).as_bytes());
+        }
         out.put_first(
             b"0000000",
             ((row.offset | 1).leading_zeros() as usize / 4).saturating_sub(8),
@@ -56,8 +59,7 @@ pub fn put_packet(
         .iter()
         .map(|&(name, value)| (name.to_owned(), cells.big_value(Some(value))));
     let fields = serde_json::Value::Object(fields.collect());
-    cells.first(|cells| cells.small("buffer", Some(buffer as i64)));
-    cells.small("source", cpu.map(i64::from));
+    cells.buffer(flow, buffer);
     cells.big("offset", Some(row.offset));
     cells.word("bytes", std::str::from_utf8(bytes.as_slice()).ok());
     cells.word("name", Some(row.name));

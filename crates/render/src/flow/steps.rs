@@ -1,7 +1,6 @@
 //! Ranges, branches and instructions: one line each.
 
 use sillage_flow::{BlockId, ByBlock, Flow, Instruction, Mark, Moment, Piece, Run, Step, What};
-use sillage_intel_pt::words;
 use sillage_model::ByteBuffer;
 
 use super::cells::{Cells, Form, kept};
@@ -41,6 +40,8 @@ pub struct StepRows<'a> {
     starts: ByBlock<Box<[Literal]>>,
     targets: ByBlock<Literal>,
     who: Literal,
+    /// The first and the last block so far of a range that has several, and its instructions.
+    long_range: Option<([BlockId; 2], u64)>,
     pub out: ByteBuffer,
 }
 
@@ -53,6 +54,7 @@ impl<'a> StepRows<'a> {
             starts: ByBlock::default(),
             targets: ByBlock::default(),
             who: Literal::default(),
+            long_range: None,
             out: ByteBuffer::default(),
         }
     }
@@ -64,7 +66,7 @@ impl<'a> StepRows<'a> {
         loop {
             let before = steps.moment;
             match (steps.next(), self.detail) {
-                (None, _) => return,
+                (None, _) => return self.end_long_range(false),
                 (Some(Step::Run(run)), Detail::Ranges) => self.range(run),
                 (Some(Step::Run(run)), Detail::Branches) if run.is(Run::TAKEN) => {
                     self.row(run, 0, true, &steps.moment)
@@ -111,8 +113,7 @@ impl<'a> StepRows<'a> {
                 cells.out,
             ),
             (_, Detail::Ranges) => {
-                cells.first(|cells| cells.small("buffer", Some(piece.buffer() as i64)));
-                cells.small("source", cpu.map(i64::from));
+                cells.buffer(flow, piece.buffer());
             }
             _ => cells.thread(cpu, piece.task()),
         });
@@ -120,14 +121,37 @@ impl<'a> StepRows<'a> {
 
     #[inline(always)]
     fn range(&mut self, run: &Run) {
-        let (flow, form) = (self.flow, self.form);
+        let (flow, form, is_taken) = (self.flow, self.form, run.is(Run::TAKEN | Run::EXECUTED));
+        if run.is(Run::GOES_ON) || self.long_range.is_some() {
+            let ([_, last], count) = self.long_range.get_or_insert(([run.block; 2], 0));
+            (*last, *count) = (run.block, *count + u64::from(run.instructions));
+            if !run.is(Run::GOES_ON) {
+                self.end_long_range(is_taken);
+            }
+            return;
+        }
         let texts = self.starts.get(run.block, || {
             [false, true]
-                .map(|is_taken| range(flow, form, run.block, is_taken))
+                .map(|is_taken| {
+                    range(
+                        flow,
+                        form,
+                        [run.block; 2],
+                        run.instructions.into(),
+                        is_taken,
+                    )
+                })
                 .into()
         });
         self.who.put(&mut self.out);
-        texts[usize::from(run.is(Run::TAKEN))].put(&mut self.out);
+        texts[usize::from(is_taken)].put(&mut self.out);
+    }
+
+    fn end_long_range(&mut self, is_taken: bool) {
+        if let Some((blocks, instructions)) = self.long_range.take() {
+            self.who.put(&mut self.out);
+            range(self.flow, self.form, blocks, instructions, is_taken).put(&mut self.out);
+        }
     }
 
     #[inline(always)]
@@ -172,7 +196,7 @@ impl<'a> StepRows<'a> {
         let Some(kind) = mark.what.kind() else {
             return;
         };
-        let (meaning, out) = (words::of(&mark.what, flow), &mut self.out);
+        let (meaning, out) = (mark.what.words(flow), &mut self.out);
         let target = target(flow, self.form, to);
         if self.form == Form::Text {
             put_time(flow.nanoseconds(moment.now.ticks), out);
@@ -356,25 +380,27 @@ fn target(flow: &Flow, form: Form, block: BlockId) -> Literal {
 }
 
 #[cold]
-fn range(flow: &Flow, form: Form, id: BlockId, is_taken: bool) -> Literal {
-    let block = flow.code.block(id);
+fn range(
+    flow: &Flow,
+    form: Form,
+    [first, last]: [BlockId; 2],
+    instructions: u64,
+    is_taken: bool,
+) -> Literal {
+    let (start, end) = (flow.code.address(first), flow.code.block(last).end);
     kept(form, |cells| {
         if form == Form::Text {
-            let plural = if block.instructions == 1 { "" } else { "s" };
+            let plural = if instructions == 1 { "" } else { "s" };
             let taken = if is_taken { ", taken" } else { "" };
-            put_place(flow, id, block.start, cells.out);
-            cells.out.put(
-                format!(
-                    " to {:#x}: {} instruction{plural}{taken}",
-                    block.end, block.instructions
-                )
-                .as_bytes(),
-            );
+            put_place(flow, first, start, cells.out);
+            cells
+                .out
+                .put(format!(" to {end:#x}: {instructions} instruction{plural}{taken}").as_bytes());
             return cells.out.push(b'\n');
         }
-        cells.address("start", Some(block.start));
-        cells.address("end", Some(block.end));
-        cells.small("instructions", Some(block.instructions.into()));
+        cells.address("start", Some(start));
+        cells.address("end", Some(end));
+        cells.small("instructions", Some(instructions.cast_signed()));
         cells.boolean("taken", is_taken);
         cells.end();
     })

@@ -133,7 +133,10 @@ impl TreeRows<'_> {
         );
         cells.first(|cells| cells.small("id", id));
         cells.small("parent", parent);
-        cells.small("pid", tree.task.map(|task| task.pid.into()));
+        cells.small(
+            "pid",
+            tree.task.and_then(|task| task.process()).map(i64::from),
+        );
         cells.small("tid", tree.task.map(|task| task.tid.into()));
         cells.small("depth", Some(depth as i64));
         cells.text("function", Some(&function.label()));

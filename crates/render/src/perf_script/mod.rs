@@ -83,6 +83,11 @@ struct Head {
     text: Short<64>,
 }
 
+/// The event of its instruction trace.
+fn traced(file: &PerfFile) -> Option<&Attr> {
+    (file.attrs().iter()).find(|attr| Some(attr.kind) == file.description.hardware_unit)
+}
+
 impl<'a> PerfScript<'a> {
     /// Fails if the samples lack a field that was asked for.
     pub fn new(file: &'a PerfFile, flow: Option<&Flow>, style: Style) -> Result<Self, String> {
@@ -92,10 +97,9 @@ impl<'a> PerfScript<'a> {
                 *name = format!("unknown attr type: {}", attr.kind);
             }
         }
-        let is_traced = |attr: &&Attr| Some(attr.kind) == file.description.hardware_unit;
         let mut events = Vec::new();
-        if let Some((flow, traced)) = flow.zip(file.attrs().iter().find(is_traced)) {
-            for (event, attr, name) in itrace::added(&style.itrace, flow, traced) {
+        if let Some((flow, traced)) = flow.zip(traced(file)) {
+            for (event, attr, name) in itrace::added(&style.itrace, flow, traced)? {
                 events.push(event);
                 attrs.push(attr);
                 names.push(name);

@@ -57,6 +57,7 @@ const FREQUENCY: Term = term(
 fn gap(fault: Fault) -> Term {
     let name = match fault {
         Fault::Unrecorded => "Gap: between snapshots",
+        Fault::Elided => "Gap: only counted",
         Fault::Overflow => "Gap: overflow",
         Fault::DataLost => "Gap: data lost",
         Fault::NoCode => "Gap: missing code",

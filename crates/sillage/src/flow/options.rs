@@ -99,7 +99,7 @@ impl IntelPt {
 
     /// The time stamp counter's frequency, where that is not 100 MHz times the nominal ratio.
     pub fn tsc_hertz(mut self, hertz: u64) -> Self {
-        self.0.tsc_hertz = Some(hertz);
+        self.0.hertz = Some(hertz);
         self
     }
 

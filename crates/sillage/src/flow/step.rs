@@ -162,6 +162,11 @@ impl<'a> Step<'a> {
         self.buffer
     }
 
+    /// The trace ID of the unit that traced it, for CoreSight.
+    pub fn trace_id(&self) -> Option<u8> {
+        Some(self.flow.buffers[self.buffer].source.as_ref()?.id)
+    }
+
     /// The CPU that ran it, if the recording tells. One that was made by thread does not.
     pub fn cpu(&self) -> Option<u32> {
         self.flow.buffers[self.buffer].cpu
@@ -169,7 +174,7 @@ impl<'a> Step<'a> {
 
     /// The process that ran, if the recording tells.
     pub fn pid(&self) -> Option<i64> {
-        Some(self.task?.pid.into())
+        Some(self.task?.process()?.into())
     }
 
     /// The thread that ran, if the recording tells.
@@ -201,20 +206,21 @@ impl<'a> Step<'a> {
     /// `mismatch`, `endless_loop` or `damage`.
     pub fn error(&self) -> Option<&'static str> {
         match self.mark()?.what {
-            What::Gap(gap) if gap.fault != Fault::Unrecorded => Some(gap.fault.name()),
+            What::Gap(gap) if gap.fault.is_error() => Some(gap.fault.name()),
             _ => None,
         }
     }
 
     /// The number that the hardware gave with this kind of step. For Intel PT, the kinds `ptwrite`,
-    /// `mwait`, `pwre`, `pwrx` and `cbr` have one.
+    /// `mwait`, `pwre`, `pwrx` and `cbr` have one; for CoreSight, `interrupt`, `event` and
+    /// `instrumentation`.
     pub fn payload(&self) -> Option<u64> {
         self.mark()?.what.payload()
     }
 
     /// The payload, the event or the error in words. The wording may change.
     pub fn meaning(&self) -> Option<String> {
-        sillage_intel_pt::words::of(&self.mark()?.what, self.flow)
+        self.mark()?.what.words(self.flow)
     }
 
     fn mark(&self) -> Option<&'a Mark> {

@@ -30,13 +30,13 @@ fn exercise(flow: &Arc<Flow>) -> Vec<Walked> {
             .map(|it| it.instructions.len() as u64)
             .sum::<u64>()
     );
-    for (depth, recovers_like_perf) in [
+    for (depth, is_like_perf) in [
         (Depth::Whole, true),
         (Depth::Addresses, false),
         (Depth::SyncPoints, false),
     ] {
         let mut options = Options::default();
-        (options.depth, options.recovers_like_perf) = (depth, recovers_like_perf);
+        (options.depth, options.is_like_perf) = (depth, is_like_perf);
         for piece in Reader::new(flow, options, 1) {
             let mut steps = piece.steps();
             while steps.next().is_some() {

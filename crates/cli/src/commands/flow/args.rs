@@ -8,7 +8,7 @@ use sillage_flow::samples::Period;
 use sillage_open::{Bare, Options};
 use sillage_system::condition::parse_duration;
 
-use crate::args::{CodeArgs, Format, Jobs, Output, existing, parse_size};
+use crate::args::{CodeArgs, Format, Jobs, Output, StampArgs, existing, parse_size};
 use crate::range::RangeArgs;
 use crate::report::Failure;
 
@@ -17,7 +17,7 @@ use crate::report::Failure;
 /// It needs the very binaries that ran, and says which are missing.
 #[derive(Args)]
 pub struct Flow {
-    /// A perf.data with Intel PT, an archive of one, a bare stream of packets, or `-`.
+    /// A perf.data with Intel PT or Arm CoreSight, a CoreSight snapshot, an archive of either, a bare stream of Intel PT, or `-`.
     #[arg(value_name = "TRACE")]
     pub trace: PathBuf,
     /// What to print. [default: summary]
@@ -61,6 +61,8 @@ pub struct Flow {
     /// The most that an archive may unpack to.
     #[arg(long, value_name = "SIZE", default_value = "64G", value_parser = parse_size)]
     max_unpacked: u64,
+    #[command(flatten)]
+    stamps: StampArgs,
 
     /// Only this thread: an id, or the name it ended with, in which * and ? are wildcards. May be repeated.
     #[arg(short, long, value_name = "ID|NAME", help_heading = "Filters")]
@@ -130,13 +132,14 @@ pub struct BareArgs {
 }
 
 impl BareArgs {
-    pub fn settings(&self) -> Bare {
+    /// `hertz` is that of `--timestamp-freq`.
+    pub fn settings(&self, hertz: Option<u64>) -> Bare {
         Bare {
             loads: self.load.clone(),
             mtc_frequency: self.mtc_freq,
             crystal_ratio: self.tsc_ctc_ratio,
             nominal_ratio: self.nom_freq,
-            tsc_hertz: self.tsc_freq,
+            hertz: self.tsc_freq.or(hertz),
             cpu: self.cpu_model,
         }
     }
@@ -146,6 +149,7 @@ impl BareArgs {
 enum InputFormat {
     Perf,
     IntelPt,
+    Snapshot,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -254,10 +258,11 @@ impl Flow {
             format: self.input_format.map(|format| match format {
                 InputFormat::Perf => sillage_open::Format::Perf,
                 InputFormat::IntelPt => sillage_open::Format::IntelPt,
+                InputFormat::Snapshot => sillage_open::Format::Snapshot,
             }),
             sources: self.code.sources(),
             jobs: self.jobs.count(),
-            bare: self.bare.settings(),
+            bare: self.bare.settings(self.stamps.timestamp_freq),
             ..Options::default()
         };
         options.limits.bytes = self.max_unpacked;

@@ -1,6 +1,5 @@
 //! From the filters to a choice of the flow.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use sillage_flow::{Choice, Flow, Task};
@@ -69,11 +68,7 @@ pub fn of<'a>(
 }
 
 fn tasks(wanted: &[String], flow: &Flow) -> Vec<Task> {
-    let turns = flow
-        .buffers
-        .iter()
-        .flat_map(|buffer| buffer.schedule.turns());
-    let all = BTreeSet::from_iter(turns.filter_map(|&(_, task)| task));
+    let all = flow.tasks();
     let names = Vec::from_iter(all.iter().map(|&task| thread_name(flow, task, 0)));
     let mut chosen = Vec::new();
     for wanted in wanted {
@@ -89,6 +84,9 @@ fn tasks(wanted: &[String], flow: &Flow) -> Vec<Task> {
             }
         };
         chosen.extend(all.iter().zip(&names).filter(is_it).map(|(&task, _)| task));
+        if let (ThreadChoice::Id(tid), Some(_)) = (&by_id, flow.decoder.tasks()) {
+            chosen.extend(i32::try_from(*tid).map(Task::alone));
+        }
         if chosen.len() == before {
             let suggestion = did_you_mean(wanted, names.iter().map(String::as_str));
             let message =

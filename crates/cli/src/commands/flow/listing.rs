@@ -118,7 +118,7 @@ pub fn packets(request: &Request<'_>) -> Result<Status, Failure> {
             continue;
         }
         let mut bad = None;
-        let listed = flow.decoder.packets(buffer, &mut |row| {
+        let listed = flow.decoder.packets(flow, index, &mut |row| {
             if !times.contains(&flow.nanoseconds(row.ticks).unwrap_or(0)) {
                 return ControlFlow::Continue(());
             }
@@ -132,7 +132,15 @@ pub fn packets(request: &Request<'_>) -> Result<Status, Failure> {
                 false => ControlFlow::Continue(()),
             }
         });
-        let error = |message: String| Notice::new(Severity::Error, "damage", &flow.path, message);
+        let error = |message: String| match &buffer.source {
+            Some(it) => Notice::new(
+                Severity::Error,
+                "damage",
+                &it.path,
+                format!("{it}: {message}"),
+            ),
+            None => Notice::new(Severity::Error, "damage", &flow.path, message),
+        };
         notices.extend(
             listed
                 .err()

@@ -52,7 +52,7 @@ pub fn run(request: &Request<'_>) -> Result<Faults, Failure> {
     let (flow, output, tallies) = (request.flow, &request.arguments.output, tallies(request));
     let mut all = Tally::default();
     tallies.iter().for_each(|tally| all.add(tally));
-    let bytes: u64 = flow.buffers.iter().map(|buffer| buffer.stream.len()).sum();
+    let bytes = flow.bytes();
     let object = |tally: &Tally, bytes: u64, mut start: Value| {
         let (begin, end) = span(flow, tally).unzip();
         start["bytes"] = output.big(Some(bytes));
@@ -76,8 +76,12 @@ pub fn run(request: &Request<'_>) -> Result<Faults, Failure> {
             let row = |(index, (buffer, tally)): (usize, (&Buffer, _))| {
                 object(
                     tally,
-                    buffer.stream.len(),
-                    json!({ "buffer": index, "source": buffer.cpu }),
+                    buffer.bytes(),
+                    json!({
+                        "buffer": buffer.sink().map_or(json!(index), |name| json!(name)),
+                        "source": buffer.source_number(),
+                        "cpu": buffer.cpu,
+                    }),
                 )
             };
             whole["buffers"] = flow
@@ -137,8 +141,12 @@ fn text(flow: &Flow, all: &Tally, bytes: u64, tallies: &[Tally]) -> String {
             },
         ),
     ];
-    let mut text: String = lines
-        .iter()
+    let untraced = (
+        "Only counted",
+        count(all.untraced_instructions, "instruction"),
+    );
+    let mut text: String = (lines.iter())
+        .chain(Some(&untraced).filter(|_| all.untraced_instructions > 0))
         .map(|(name, value)| format!("{name:<16}{value}\n"))
         .collect();
     for (index, (buffer, tally)) in flow
@@ -152,7 +160,13 @@ fn text(flow: &Flow, all: &Tally, bytes: u64, tallies: &[Tally]) -> String {
             || thread_label(flow, buffer.schedule.task(0), 0),
             |cpu| format!("cpu{cpu}"),
         );
-        let (name, errors) = (for_terminal(&name), count(tally.faults.errors(), "error"));
+        let (name, mut errors) = (for_terminal(&name), count(tally.faults.errors(), "error"));
+        if let Some(source) = &buffer.source {
+            let sink = buffer
+                .sink()
+                .map_or(String::new(), |it| format!(" in {}", for_terminal(it)));
+            errors += &format!(" ({}, {source}{sink})", source.protocol);
+        }
         let (start, instructions) = (
             if index == 0 { "\n" } else { "" },
             count(tally.instructions, "instruction"),

@@ -36,10 +36,6 @@ pub fn open(recording: &Recording, spools: &Spools, input: &Input) -> (Vec<Flow>
     (flows, notices)
 }
 
-fn bytes(flow: &Flow) -> u64 {
-    flow.buffers.iter().map(|buffer| buffer.stream.len()).sum()
-}
-
 /// Such as `Intel PT, 4 buffers by CPU, 1.20 MiB, with times, without cycles`.
 pub(super) fn describe(flow: &Flow) -> String {
     let buffers = count(flow.buffers.len() as u64, "buffer");
@@ -55,7 +51,7 @@ pub(super) fn describe(flow: &Flow) -> String {
     format!(
         "{}, {buffers}{whose}, {}, {times}, {cycles} cycles",
         flow.format,
-        HumanBytes(bytes(flow))
+        HumanBytes(flow.bytes())
     )
 }
 
@@ -63,7 +59,7 @@ pub(super) fn as_json(flow: &Flow) -> Value {
     json!({
         "format": flow.format,
         "buffers": flow.buffers.len(),
-        "bytes": bytes(flow),
+        "bytes": flow.bytes(),
         "has_times": flow.timebase.is_some(),
         "has_cycles": flow.has_cycles,
     })

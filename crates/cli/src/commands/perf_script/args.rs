@@ -49,7 +49,7 @@ pub struct Arguments {
     /// Leave them out.
     #[arg(long)]
     no_inline: bool,
-    /// What to make of an Intel PT trace: `i` instructions, with a period as in `i100us` or
+    /// What to make of an instruction trace: `i` instructions, with a period as in `i100us` or
     /// `i1000i`; `b` branches; `c` calls; `r` returns; `x` transactions; `w` PTWRITEs; `p` power;
     /// `e` errors; `g` call chains; `l` last branches; `q` and `qq` quickly, without the code.
     #[arg(long, value_name = "LETTERS", num_args = 0..=1, require_equals = true)]

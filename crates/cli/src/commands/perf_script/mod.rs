@@ -71,9 +71,11 @@ fn run(arguments: &Arguments, mut style: sillage_render::perf_script::Style) -> 
     let mut flow = None;
     if file.description.hardware_trace.is_some() && !arguments.no_itrace {
         let mut notices = Vec::new();
-        flow = (opened.flow(&style.sources, &mut notices).map(Arc::new))
-            .map_err(|notice| notices.push(*notice))
-            .ok();
+        flow = (opened
+            .flow(&style.sources, &options, &mut notices)
+            .map(Arc::new))
+        .map_err(|notice| notices.push(*notice))
+        .ok();
         status = status.max(report::show_briefly(&notices));
     }
     let format = PerfScript::new(file, flow.as_deref(), style).map_err(Failure::Usage)?;

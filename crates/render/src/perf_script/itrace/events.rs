@@ -1,6 +1,6 @@
 //! The events that perf adds to a recording for the samples that it makes.
 
-use sillage_flow::Flow;
+use sillage_flow::{Depth, Flow};
 use sillage_perf::attr::{self, Attr, has};
 
 use super::line::Event;
@@ -11,7 +11,19 @@ use crate::perf_script::fields::SYNTHESIZED;
 const POWER_EVENTS: u64 = 1 << 4;
 
 /// Each with its attribute, which follows that of the `traced` event, and its name.
-pub fn added(options: &Itrace, flow: &Flow, traced: &Attr) -> Vec<(Event, Attr, String)> {
+pub fn added(
+    options: &Itrace,
+    flow: &Flow,
+    traced: &Attr,
+) -> Result<Vec<(Event, Attr, String)>, String> {
+    let is_arm = super::is_coresight(flow);
+    match (is_arm, options.is_timeless, options.depth) {
+        (false, true, _) => return Err("--itrace: `Z` is supported only for CoreSight".into()),
+        (true, _, Depth::Addresses | Depth::SyncPoints) => {
+            return Err("--itrace: `q` is only for Intel PT".into());
+        }
+        _ => {}
+    }
     let has_states = options.power && traced.config & POWER_EVENTS != 0;
     let all = [
         (Event::Branch, options.branches != 0, ""),
@@ -27,11 +39,15 @@ pub fn added(options: &Itrace, flow: &Flow, traced: &Attr) -> Vec<(Event, Attr, 
     ];
     let only_if = |is_there: bool, part: u64| if is_there { part } else { 0 };
     let is_by_cpu = flow.buffers.iter().any(|buffer| buffer.cpu.is_some());
+    let has_times = match is_arm {
+        true => !super::cs_etm::is_timeless(options, traced),
+        false => flow.timebase.is_some(),
+    };
     let common = has::IP
         | has::TID
-        | only_if(flow.timebase.is_some(), has::TIME)
+        | only_if(has_times, has::TIME)
         | only_if(is_by_cpu && traced.has(has::CPU), has::CPU);
-    let stacks = only_if(options.chain > 0, has::CALLCHAIN)
+    let stacks = only_if(options.chain > 0 && !is_arm, has::CALLCHAIN)
         | only_if(options.last_branches > 0, has::BRANCH_STACK);
     let describe = |(event, _, name): (Event, bool, &str)| {
         let mut attr = traced.clone();
@@ -48,6 +64,7 @@ pub fn added(options: &Itrace, flow: &Flow, traced: &Attr) -> Vec<(Event, Attr, 
         };
         (event, attr, name)
     };
-    let wanted = all.into_iter().filter(|&(_, is_wanted, _)| is_wanted);
-    wanted.map(describe).collect()
+    let known = &all[..if is_arm { 2 } else { all.len() }];
+    let wanted = known.iter().copied().filter(|&(_, is_wanted, _)| is_wanted);
+    Ok(wanted.map(describe).collect())
 }

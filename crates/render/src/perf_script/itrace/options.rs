@@ -29,6 +29,8 @@ pub struct Itrace {
     pub(super) chain: usize,
     pub(super) last_branches: usize,
     pub(super) depth: Depth,
+    /// Of CoreSight: one queue after another, whatever their time stamps.
+    pub(super) is_timeless: bool,
 }
 
 impl Itrace {
@@ -61,10 +63,11 @@ impl Itrace {
                 'l' => it.last_branches = entries(&mut rest, 64).map_err(wrong)?,
                 'q' if it.depth == Depth::Whole => it.depth = Depth::Addresses,
                 'q' => it.depth = Depth::SyncPoints,
+                'Z' => it.is_timeless = true,
                 ' ' | ',' => {}
                 _ => {
                     return Err(wrong(format!(
-                        "`{letter}` is not supported; these are: i, b, c, r, x, w, p, e, g, l, q"
+                        "`{letter}` is not supported; these are: i, b, c, r, x, w, p, e, g, l, q, Z"
                     )));
                 }
             }

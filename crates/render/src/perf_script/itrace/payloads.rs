@@ -70,7 +70,7 @@ fn payload(mark: &Mark, flow: &Flow) -> String {
 /// `None` for what perf does not count as an error.
 pub fn error(fault: Fault) -> Option<&'static str> {
     Some(match fault {
-        Fault::Unrecorded => return None,
+        Fault::Unrecorded | Fault::Elided => return None,
         Fault::Damage => "3: Bad packet",
         Fault::NoCode => "5: Failed to get instruction",
         Fault::Mismatch => "6: Trace doesn't match instruction",

@@ -1,12 +1,11 @@
 //! A thread's calls and last branches as perf keeps them: by return addresses alone.
 //! [`sillage_flow::calls`] knows better.
 
-use std::collections::VecDeque;
-
 use sillage_flow::Code;
 
-use super::flags::{ASYNC, CALL, RETURN, TRACE_BEGIN, TRACE_END};
+use super::flags::{ABORT, ASYNC, CALL, IN_TRANSACTION, RETURN, TRACE_BEGIN, TRACE_END};
 use super::line::{Line, Place};
+use super::ring::{Hop, Ring};
 
 /// Past this, the older half is dropped. Calls that never return would add up without end.
 const MOST_FRAMES: usize = 1 << 16;
@@ -22,8 +21,7 @@ pub struct Stack {
     /// A buffer, and a number that grows where its trace is broken. Nothing carries over to another.
     pub stretch: (usize, u64),
     frames: Vec<Frame>,
-    /// The newest first.
-    pub branches: VecDeque<Line>,
+    pub branches: Ring,
 }
 
 impl Stack {
@@ -40,8 +38,9 @@ impl Stack {
             self.branches.clear();
         }
         if most_branches > 0 {
-            self.branches.truncate(most_branches - 1);
-            self.branches.push_front(*line);
+            let (from, to, flags) = (line.from, line.to, line.flags & (IN_TRANSACTION | ABORT));
+            self.branches.keep(most_branches);
+            self.branches.push_if(Hop { from, to, flags }, true);
         }
         if line.flags & (CALL | RETURN | TRACE_BEGIN) == 0 {
             return;

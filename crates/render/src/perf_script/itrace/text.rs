@@ -7,6 +7,7 @@ use sillage_model::ByteBuffer;
 use sillage_perf::sample::Branch;
 
 use super::line::{Event, Line, Place};
+use super::ring::HopSpellings;
 use super::spelling::{Spellings, locate};
 use super::stack::Stack;
 use super::{flags, payloads};
@@ -30,6 +31,7 @@ pub struct Setting<'a> {
 pub struct Text<'a> {
     script: &'a PerfScript<'a>,
     flow: &'a Flow,
+    is_coresight: bool,
     most_frames: usize,
     /// Where the last line is in the output, up to its flags.
     start: Range<usize>,
@@ -43,6 +45,7 @@ pub struct Text<'a> {
     addresses: [Spellings; 2],
     frames: [Spellings; 2],
     instructions: [Spellings; 2],
+    hops: [HopSpellings; 2],
     binaries: Spellings,
     names: Spellings,
     /// The width of the field `callindent`, which changes in steps so that lines stay aligned.
@@ -55,6 +58,7 @@ impl<'a> Text<'a> {
         Self {
             script,
             flow,
+            is_coresight: super::is_coresight(flow),
             most_frames,
             start: 0..0,
             time_step: if script.style.shows_nanoseconds {
@@ -68,6 +72,7 @@ impl<'a> Text<'a> {
             addresses: Default::default(),
             frames: Default::default(),
             instructions: Default::default(),
+            hops: Default::default(),
             binaries: Spellings::default(),
             names: Spellings::default(),
             indent_width: 0,
@@ -256,7 +261,7 @@ impl<'a> Text<'a> {
             }
         }
         if fields.has(Field::BranchStack) || fields.has(Field::BranchSymbols) {
-            self.put_last_branches(setting, out);
+            self.put_last_branches(line, setting, out);
         }
         self.put_instruction(line, fields, out);
     }
@@ -282,19 +287,22 @@ impl<'a> Text<'a> {
     }
 
     #[inline(never)]
-    fn put_last_branches(&self, setting: &Setting<'_>, out: &mut ByteBuffer) {
+    fn put_last_branches(&mut self, line: &Line, setting: &Setting<'_>, out: &mut ByteBuffer) {
         let (places, code) = (self.script.places(setting.kind.fields), self.code());
-        for line in &setting.stack.branches {
-            let branch = Branch {
-                from: line.from.address(code),
-                to: line.to.address(code),
-                is_in_transaction: line.flags & flags::IN_TRANSACTION != 0,
-                is_abort: line.flags & flags::ABORT != 0,
-                ..Branch::default()
-            };
-            let ends = || [(line.from, branch.from), (line.to, branch.to)];
-            let ends = || ends().map(|(place, address)| locate(code, place, address));
-            places.put_branch(&branch, ends, out);
+        for hop in setting.stack.branches.newest_first() {
+            self.hops[line.event.group()].put(hop, out, |out| {
+                let branch = Branch {
+                    from: hop.from.address(code),
+                    to: hop.to.address(code),
+                    is_predicted: self.is_coresight,
+                    is_in_transaction: hop.flags & flags::IN_TRANSACTION != 0,
+                    is_abort: hop.flags & flags::ABORT != 0,
+                    ..Branch::default()
+                };
+                let ends = || [(hop.from, branch.from), (hop.to, branch.to)];
+                let ends = || ends().map(|(place, address)| locate(code, place, address));
+                places.put_branch(&branch, ends, out);
+            });
         }
     }
 
@@ -304,7 +312,7 @@ impl<'a> Text<'a> {
             return;
         }
         let code = self.code();
-        let has_run = line.flags & (flags::ASYNC | flags::ABORT) == 0;
+        let has_run = self.is_coresight || line.flags & (flags::ASYNC | flags::ABORT) == 0;
         let place = if has_run { line.from } else { Place::NONE };
         self.instructions[line.event.group()].put(place, out, |out| {
             let instruction = place.instruction(code);

@@ -4,10 +4,12 @@ use sillage_flow::{
     BlockId, Cause, Depth, Fault, Flow, Mark, Piece, Run, Step, Steps, Transaction, What,
 };
 
-use super::flags::{self, ABORT, ASYNC, BRANCH, CALL, INTERRUPT, TRACE_BEGIN, TRACE_END};
-use super::line::{Event, Line, Place};
-use super::options::{Itrace, Period};
 use super::period::Schedule;
+use crate::perf_script::itrace::flags::{
+    self, ABORT, ASYNC, BRANCH, CALL, INTERRUPT, TRACE_BEGIN, TRACE_END,
+};
+use crate::perf_script::itrace::line::{Event, Line, Place};
+use crate::perf_script::itrace::options::{Itrace, Period};
 
 pub struct Lane<'a> {
     flow: &'a Flow,
@@ -258,7 +260,7 @@ impl<'a> Lane<'a> {
                 self.read_clock(steps);
                 return self.branch([from, to], BRANCH | TRACE_BEGIN | TRACE_END);
             }
-            What::Interrupt | What::Transaction(Transaction::Abort) => {
+            What::Interrupt(_) | What::Transaction(Transaction::Abort) => {
                 self.read_clock(steps);
                 self.estimate_on_entry([from, to], steps);
                 (self.at, self.last_flags) = (to, 0);
@@ -266,8 +268,8 @@ impl<'a> Lane<'a> {
                     self.end([from, to]);
                 }
                 let flags = match mark.what {
-                    What::Interrupt if to == Place::NONE => BRANCH | ASYNC | ending,
-                    What::Interrupt => BRANCH | CALL | ASYNC | INTERRUPT | ending,
+                    What::Interrupt(_) if to == Place::NONE => BRANCH | ASYNC | ending,
+                    What::Interrupt(_) => BRANCH | CALL | ASYNC | INTERRUPT | ending,
                     _ => BRANCH | ABORT | ending,
                 };
                 if flags & ABORT != 0 && options.transactions {
