@@ -1,4 +1,4 @@
-/* The shared library of the synthesized Intel PT sample. */
+/* The shared library of the synthesized Intel PT and CoreSight samples. */
 
 typedef int (*order)(int, int);
 

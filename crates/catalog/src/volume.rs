@@ -16,7 +16,7 @@ pub(crate) enum Volume {
     Zephyr,
     /// Only the events that a converter makes up. RTEMS and Zephyr have them too.
     OtherRtos,
-    /// What `sillage flow` shows. No trace has these as events.
+    /// What `sillage flow` shows, and the events of CoreSight's software trace.
     Flow,
 }
 

@@ -22,7 +22,7 @@ pub struct Input {
     /// The metadata for CTF streams that have none beside them.
     #[arg(long, value_name = "FILE")]
     metadata: Option<PathBuf>,
-    /// Which events are switches, interrupts, names and times: a TOML file, or freertos, rtems,
+    /// Which events are switches, interrupts, names and times: a TOML file, or cortex-m, freertos, rtems,
     /// zephyr or zephyr-instrumentation. [default: the built-in map that fits]
     #[arg(long, value_name = "FILE")]
     map: Option<PathBuf>,

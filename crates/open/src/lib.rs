@@ -40,6 +40,8 @@ pub struct Options {
     pub sources: Sources,
     pub side_band: SideBand,
     pub bare: Bare,
+    /// Cuts CoreSight trace finer than is fastest, so that a short one has many slices.
+    pub slice_bytes: Option<u64>,
     pub limits: spool::Limits,
     pub ctf: sillage_ctf::Options,
 }

@@ -7,9 +7,9 @@ use sillage_tracefs::TracingData;
 
 use crate::attr::{self, Attr};
 use crate::bytes::{Cursor, Order, text};
-use crate::{hardware, limits};
 use crate::record::{Record, kind};
 use crate::simpleperf::{self, SymbolFile};
+use crate::{hardware, limits};
 
 pub mod feature {
     pub const TRACING_DATA: u64 = 1;

@@ -49,7 +49,7 @@ impl Machine {
             });
         }
         let patches = (self.kernel.patches).partition_point(|patch| patch.time <= time);
-        (address >= self.kernel_start()).then_some(Region {
+        (address >= self.kernel_start() && !self.kernel.is_absent).then_some(Region {
             start: self.kernel_start(),
             end: u64::MAX,
             content: Content::Kernel { patches },

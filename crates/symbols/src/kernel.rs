@@ -18,6 +18,7 @@ const MOST_KERNEL_BYTES: u64 = 128 << 20;
 
 #[derive(Default)]
 pub struct Kernel {
+    pub is_absent: bool,
     pub build_id: Option<Vec<u8>>,
     pub text: Range<u64>,
     /// The name and address of a symbol, which tell where this boot put the kernel.

@@ -135,6 +135,11 @@ impl MachineBuilder {
         self.place(pid, time, mapping, Placement::Image);
     }
 
+    /// High addresses are like any others.
+    pub fn forgo_kernel(&mut self) {
+        self.kernel.is_absent = true;
+    }
+
     /// A copy of memory in the file at `path`. If that is a program, it has symbols too.
     pub fn map_dump(&mut self, pid: i32, path: &std::path::Path, mapping: Mapping) {
         let open = || Elf::open(path).or_else(|| Elf::of_dump(path)).map(Arc::new);

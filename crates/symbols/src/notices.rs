@@ -129,6 +129,10 @@ pub fn of_missing_code(binary: &Binary) -> Notice {
             "code that the process generated is not in the recording".into(),
             "`perf inject --jit` adds it, if the runtime wrote a jitdump file",
         ),
+        Some(file) if file.is_dump() => (
+            "this dump does not hold the code that ran".into(),
+            "it may be of another build, or the code has changed since; for memory with no dump, --elf FILE gives the code",
+        ),
         Some(file) => (
             format!("{} does not hold the code that ran", file.path.display()),
             WHERE,

@@ -1,6 +1,6 @@
 //! The least ELF file that has code, symbols and a build id.
 
-use crate::program::Section;
+use crate::program::{Isa, Section};
 
 /// Of the code in the file.
 pub const CODE_OFFSET: u64 = 0x1000;
@@ -46,7 +46,8 @@ pub fn file(section: &Section, address: u64) -> Vec<u8> {
 
     let mut file = b"\x7fELF\x02\x01\x01\0\0\0\0\0\0\0\0\0".to_vec();
     let kind = if address == CODE_OFFSET { 3 } else { 2 };
-    file.extend(numbers(&[(kind, 2), (62, 2), (1, 4), (address, 8)]));
+    let machine = if section.isa == Isa::X86 { 62 } else { 183 };
+    file.extend(numbers(&[(kind, 2), (machine, 2), (1, 4), (address, 8)]));
     file.extend(numbers(&[(64, 8), (sections_at, 8), (0, 4)]));
     file.extend(numbers(&[64, 56, 2, 64, 5, 4].map(|it| (it, 2))));
     let note_size = note.len() as u64;

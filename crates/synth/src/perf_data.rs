@@ -5,21 +5,14 @@ use std::path::Path;
 
 use crate::cpu::clock;
 use crate::elf::{self, numbers};
+use crate::hardware::{Hardware, Unit};
 use crate::program::Section;
 use crate::recording::Recording;
 
-const UNIT: u64 = 8;
+pub(crate) const UNIT: u64 = 8;
 const TRACE_ID: u64 = 1;
 pub(crate) const SIDE_BAND_ID: u64 = 2;
 const ATTR_BYTES: usize = 128;
-
-/// Bits of the event's configuration.
-const CYC: u64 = 1 << 1;
-const MTC: u64 = 1 << 9;
-const TSC: u64 = 1 << 10;
-const NO_RETURN_COMPRESSION: u64 = 1 << 11;
-const BRANCH: u64 = 1 << 13;
-const MTC_PERIOD_SHIFT: u64 = 14;
 
 /// What the recorder copies from each buffer.
 #[derive(Clone, Debug, Default)]
@@ -63,27 +56,19 @@ fn counted_text(string: &str) -> Vec<u8> {
     [numbers(&[(bytes.len() as u64, 4)]), bytes].concat()
 }
 
-fn words(words: &[u64]) -> Vec<u8> {
+pub(crate) fn words(words: &[u64]) -> Vec<u8> {
     words.iter().flat_map(|word| word.to_le_bytes()).collect()
 }
 
-impl Recording {
+impl<H: Hardware> Recording<H> {
     /// Each with its id and its name.
-    fn attrs(&self, form: &Form) -> [(Vec<u8>, u64, &str); 2] {
+    fn attrs(&self, form: &Form) -> [(Vec<u8>, u64, String); 2] {
         let bit = |is_set, bits| if is_set { bits } else { 0 };
         let settings = &self.settings;
-        let config = (1 | BRANCH | form.config)
-            | bit(settings.has_cyc, CYC)
-            | bit(settings.has_tsc, TSC)
-            | bit(!settings.compresses_returns, NO_RETURN_COMPRESSION)
-            | bit(
-                settings.has_mtc,
-                MTC | u64::from(clock::MTC_BIT) << MTC_PERIOD_SHIFT,
-            );
         // IP, TID, TIME, CPU and IDENTIFIER.
         let sample_type = 1 | 1 << 1 | 1 << 2 | 1 << 7 | 1 << 16;
         // exclude_hv, sample_id_all and exclude_kernel.
-        let common = 1 << 6 | 1 << 18 | bit(!settings.traces_kernel, 1 << 5);
+        let common = 1 << 6 | 1 << 18 | bit(!settings.traces_kernel(), 1 << 5);
         // mmap, comm, task, mmap2, comm_exec and context_switch.
         let side_band =
             (1 << 8 | 1 << 9 | 1 << 13 | 1 << 23 | 1 << 24) | bit(self.threads.is_none(), 1 << 26);
@@ -93,42 +78,32 @@ impl Recording {
             bytes.resize(ATTR_BYTES, 0);
             bytes
         };
-        let name = match settings.traces_kernel {
-            true => "intel_pt//",
-            false => "intel_pt//u",
-        };
+        let name = format!(
+            "{}//{}",
+            H::EVENT,
+            if settings.traces_kernel() { "" } else { "u" }
+        );
         [
-            (attr(UNIT, config, common), TRACE_ID, name),
-            (attr(1, 9, common | side_band), SIDE_BAND_ID, "dummy:u"),
+            (
+                attr(UNIT, settings.config() | form.config, common),
+                TRACE_ID,
+                name,
+            ),
+            (
+                attr(1, 9, common | side_band),
+                SIDE_BAND_ID,
+                "dummy:u".into(),
+            ),
         ]
-    }
-
-    fn info(&self, form: &Form) -> Vec<u8> {
-        let is_per_cpu = u64::from(self.threads.is_none());
-        let is_snapshot = matches!(form.copied, Copied::Snapshots(_)).into();
-        let switches = is_per_cpu * (2 + u64::from(self.settings.traces_kernel));
-        let mut info = words(&[1, UNIT, clock::SHIFT, clock::MULTIPLIER, 0, 1, TSC]);
-        info.extend(words(&[NO_RETURN_COMPRESSION, switches, is_snapshot]));
-        info.extend(words(&[is_per_cpu, MTC, 15 << MTC_PERIOD_SHIFT]));
-        info.extend(words(&[2 * clock::TICKS_PER_CRYSTAL, 2, CYC]));
-        info.extend(words(&[
-            clock::NOMINAL_RATIO.into(),
-            form.filter.len() as u64,
-        ]));
-        if !form.filter.is_empty() {
-            info.extend(text(&form.filter));
-        }
-        info.resize(form.info_words.map_or(info.len(), |it| 8 * it) + 8, 0);
-        record(70, 0, &info)
     }
 
     fn data(&self, form: &Form) -> Vec<u8> {
         let mut records = self.records.clone();
         records.sort_by_key(|&(time, _)| time);
-        let mut data = self.info(form);
+        let mut data = (self.settings).description(self.cpus.len(), self.threads.is_none(), form);
         data.extend(records.into_iter().flat_map(|(_, record)| record));
         for (index, cpu) in self.cpus.iter().enumerate() {
-            let (bytes, length) = (&cpu.packets.bytes, cpu.packets.bytes.len());
+            let (bytes, length) = (cpu.bytes(), cpu.bytes().len());
             let every = |size: usize| {
                 let starts = (0..length).step_by(size.max(1));
                 Vec::from_iter(starts.map(|start| start..length.min(start + size)))
@@ -144,7 +119,7 @@ impl Recording {
             };
             for range in ranges {
                 let size = range.len().next_multiple_of(8);
-                let place = words(&[size as u64, range.start as u64, clock::ticks(cpu.cycles)]);
+                let place = words(&[size as u64, range.start as u64, clock::ticks(cpu.cycles())]);
                 let ids = [index as i32, owner[0], owner[1], 0].map(i32::to_le_bytes);
                 data.extend(record(71, 0, &[place, ids.concat()].concat()));
                 let end = data.len() + size;
@@ -160,12 +135,12 @@ impl Recording {
     fn features(&self, form: &Form) -> Vec<(u64, Vec<u8>)> {
         let mut events = numbers(&[(2, 4), (ATTR_BYTES as u64, 4)]);
         for (attr, id, name) in self.attrs(form) {
-            events.extend([attr, numbers(&[(1, 4)]), counted_text(name), words(&[id])].concat());
+            events.extend([attr, numbers(&[(1, 4)]), counted_text(&name), words(&[id])].concat());
         }
         let cpu = format!("GenuineIntel,6,{},0", form.cpu_model.unwrap_or(0));
         vec![
             (3, counted_text("synthesized")),
-            (6, counted_text("x86_64")),
+            (6, counted_text(H::ARCHITECTURE)),
             (7, numbers(&[(self.cpus.len() as u64, 4); 2])),
             (9, counted_text(&cpu)),
             (12, events),

@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use crate::arm::a64;
 use crate::executed::{Executed, Kind};
 
 const FIRST_ADDRESS: u64 = 0x40_1000;
@@ -40,8 +41,17 @@ fn opcode(mnemonic: &str) -> &'static [u8] {
     }
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Isa {
+    #[default]
+    X86,
+    /// Each name stands for the instruction that does the same.
+    A64,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Section {
+    pub isa: Isa,
     pub address: u64,
     pub bytes: Vec<u8>,
     /// In the order of their addresses.
@@ -70,8 +80,13 @@ pub struct Program {
 
 impl Program {
     pub fn assemble(text: &str) -> Self {
+        Self::assemble_for(Isa::X86, text)
+    }
+
+    pub fn assemble_for(isa: Isa, text: &str) -> Self {
         let hex = |word| u64::from_str_radix(word, 16).expect("a hexadecimal number");
         let at = |address| Section {
+            isa,
             address,
             ..Section::default()
         };
@@ -88,9 +103,14 @@ impl Program {
                 } else if word == "db" {
                     section.bytes.extend(words.by_ref().map(|it| hex(it) as u8));
                 } else {
-                    section.bytes.extend(opcode(word));
+                    match isa {
+                        Isa::X86 => section.bytes.extend(opcode(word)),
+                        Isa::A64 => section.bytes.extend(a64::opcode(word).to_le_bytes()),
+                    }
                     if let Some(label) = words.next() {
-                        section.bytes.extend([0; 4]);
+                        section
+                            .bytes
+                            .extend((isa == Isa::X86).then_some([0; 4]).iter().flatten());
                         uses.push((index, section.bytes.len(), label));
                     }
                 }
@@ -100,7 +120,12 @@ impl Program {
         for (index, end, label) in uses {
             let target = (labels.get(label)).unwrap_or_else(|| panic!("unknown label {label}"));
             let distance = target.wrapping_sub(sections[index].address + end as u64);
-            sections[index].bytes[end - 4..end].copy_from_slice(&distance.to_le_bytes()[..4]);
+            let field = sections[index].bytes[..end].last_chunk_mut().unwrap();
+            *field = match isa {
+                Isa::X86 => distance as u32,
+                Isa::A64 => a64::aimed(u32::from_le_bytes(*field), distance.wrapping_add(4)),
+            }
+            .to_le_bytes();
         }
         sections.retain(|section| !section.bytes.is_empty());
         Self { sections, labels }
@@ -111,6 +136,15 @@ impl Program {
         let (label, offset) = place.split_once('+').unwrap_or((place, "0"));
         let address = (self.labels.get(label)).unwrap_or_else(|| panic!("unknown label {label}"));
         address + offset.parse::<u64>().expect("a decimal offset")
+    }
+
+    /// Of a place, or of a number that is decimal or starts with `0x`.
+    pub fn value(&self, word: &str) -> u64 {
+        let number = match word.strip_prefix("0x") {
+            Some(digits) => u64::from_str_radix(digits, 16).ok(),
+            None => word.parse().ok(),
+        };
+        number.unwrap_or_else(|| self.address(word))
     }
 
     /// The reverse of [`Self::address`], or else the address in hexadecimal.
@@ -130,10 +164,11 @@ impl Program {
 
     pub fn instruction(&self, address: u64) -> Executed {
         let section = self.section(address).expect("the path leaves the code");
-        Executed::decode(
-            &section.bytes[(address - section.address) as usize..],
-            address,
-        )
+        let bytes = &section.bytes[(address - section.address) as usize..];
+        match section.isa {
+            Isa::X86 => Executed::decode(bytes, address),
+            Isa::A64 => a64::decode(bytes, address),
+        }
     }
 
     /// Follows the code until `decide` gives `None`. It is asked at each branch that the code does

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use crate::executed::{Executed, Kind, is_kernel};
-use crate::program::Program;
+use crate::program::{Isa, Program};
 
 /// A program and a library that are too far apart for a direct branch, and a kernel.
 const SECTIONS: [u64; 3] = [0x55aa_0000_f000, 0x7f12_3456_0000, 0xffff_ffff_8100_0000];
@@ -48,7 +48,7 @@ fn function(rng: &mut Rng, section: usize, number: usize) -> String {
     text + "ret\n"
 }
 
-fn program(rng: &mut Rng) -> Program {
+fn program(isa: Isa, rng: &mut Rng) -> Program {
     let mut text = String::new();
     for (section, address) in SECTIONS.into_iter().enumerate() {
         text += &format!("org {address:x}\n");
@@ -59,7 +59,7 @@ fn program(rng: &mut Rng) -> Program {
         };
         text.extend((0..FUNCTIONS).map(|number| function(rng, section, number)));
     }
-    Program::assemble(&text)
+    Program::assemble_for(isa, &text)
 }
 
 struct Walk<'a> {
@@ -138,8 +138,12 @@ impl Walk<'_> {
 
 impl Random {
     pub fn new(seed: u64, steps: usize) -> Self {
+        Self::of(Isa::X86, seed, steps)
+    }
+
+    pub fn of(isa: Isa, seed: u64, steps: usize) -> Self {
         let mut rng = Rng::with_seed(seed);
-        let program = program(&mut rng);
+        let program = program(isa, &mut rng);
         let mut address = program.address("main");
         let mut walk = Walk {
             rng,

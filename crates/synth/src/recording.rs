@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use crate::cpu::{Cpu, Settings, clock};
+use crate::cpu::{Settings, clock};
 use crate::elf::{self, numbers};
 use crate::executed::Executed;
+use crate::hardware::{Hardware, Unit};
 use crate::perf_data::{self, record, text};
 use crate::program::Section;
 
@@ -45,6 +46,26 @@ pub struct Mapping {
 }
 
 impl Mapping {
+    /// From the text of `/proc/PID/maps`, each with its file.
+    pub(crate) fn all_of_code(maps: &str) -> impl Iterator<Item = (Self, Vec<u8>)> {
+        maps.lines().filter_map(|line| {
+            let hex = |digits| u64::from_str_radix(digits, 16).unwrap();
+            let [range, "r-xp", offset, _, _, path] = Vec::from_iter(line.split_whitespace())[..]
+            else {
+                return None;
+            };
+            let ((start, end), file) = (range.split_once('-')?, std::fs::read(path).ok()?);
+            let mapping = Self {
+                start: hex(start),
+                length: hex(end) - hex(start),
+                offset: hex(offset),
+                path: path.into(),
+                build_id: elf::build_id(&file),
+            };
+            Some((mapping, file))
+        })
+    }
+
     /// Writes a section into `folder` as a position-independent file, and maps that.
     pub fn install(section: &Section, folder: &Path, name: &str) -> Self {
         let file = elf::file(section, elf::CODE_OFFSET);
@@ -59,11 +80,18 @@ impl Mapping {
     }
 }
 
+/// What a real program ran.
+pub struct Stepped {
+    pub path: Vec<Executed>,
+    /// Those of code, when the path began.
+    pub mappings: Vec<Mapping>,
+}
+
 #[derive(Clone, Debug)]
-pub struct Recording {
-    pub settings: Settings,
+pub struct Recording<H: Hardware = Settings> {
+    pub settings: H,
     /// One for each buffer.
-    pub cpus: Vec<Cpu>,
+    pub cpus: Vec<H::Unit>,
     /// In cycles: the time of the next record or turn. Set it back to run two CPUs at once.
     pub now: u64,
     /// That of each buffer, unless they are by CPU.
@@ -74,11 +102,11 @@ pub struct Recording {
     announced: Vec<usize>,
 }
 
-impl Recording {
-    pub fn per_cpu(settings: &Settings, cpus: usize) -> Self {
+impl<H: Hardware> Recording<H> {
+    pub fn per_cpu(settings: &H, cpus: usize) -> Self {
         Self {
             settings: settings.clone(),
-            cpus: vec![Cpu::new(settings); cpus],
+            cpus: (0..cpus).map(|cpu| settings.unit(cpu)).collect(),
             now: FIRST_CYCLE,
             threads: None,
             records: Vec::new(),
@@ -86,7 +114,7 @@ impl Recording {
         }
     }
 
-    pub fn per_thread(settings: &Settings, threads: &[Thread]) -> Self {
+    pub fn per_thread(settings: &H, threads: &[Thread]) -> Self {
         Self {
             threads: Some(threads.into()),
             ..Self::per_cpu(settings, threads.len())
@@ -152,18 +180,17 @@ impl Recording {
         self.turn(cpu, thread, |cpu| cpu.run(path));
     }
 
-    pub fn turn(&mut self, cpu: usize, thread: Thread, work: impl FnOnce(&mut Cpu)) {
-        self.now = self.now.max(self.cpus[cpu].cycles) + MARGIN_CYCLES;
-        if self.cpus[cpu].packets.bytes.is_empty() {
+    pub fn turn(&mut self, cpu: usize, thread: Thread, work: impl FnOnce(&mut H::Unit)) {
+        self.now = self.now.max(self.cpus[cpu].cycles()) + MARGIN_CYCLES;
+        if self.cpus[cpu].bytes().is_empty() {
             self.add(12, 0, &thread.bytes(), thread, cpu);
+            if let Some(id) = self.settings.hardware_id(cpu) {
+                self.add(21, 0, &id.to_le_bytes(), thread, cpu);
+            }
         }
         self.note_switch(0, thread, cpu);
-        let core = &mut self.cpus[cpu];
-        core.tid = thread.tid;
-        core.start(self.now + MARGIN_CYCLES);
-        work(core);
-        core.stop();
-        self.now = core.cycles + MARGIN_CYCLES;
+        self.cpus[cpu].take_turn(thread, self.now + MARGIN_CYCLES, work);
+        self.now = self.cpus[cpu].cycles() + MARGIN_CYCLES;
         self.announce(cpu, thread, false);
         let is_runnable = BUILD_ID_OR_PREEMPTED;
         self.note_switch(EXEC_OR_OUT | is_runnable, thread, cpu);
@@ -177,7 +204,7 @@ impl Recording {
 
     /// A switch while the CPU goes on tracing, at the CPU's own time.
     pub fn switch(&mut self, cpu: usize, from: Thread, to: Thread) {
-        self.now = self.cpus[cpu].cycles;
+        self.now = self.cpus[cpu].cycles();
         self.add(15, EXEC_OR_OUT, &to.bytes(), from, cpu);
         self.add(15, 0, &from.bytes(), to, cpu);
     }
@@ -188,16 +215,19 @@ impl Recording {
         }
     }
 
+    fn announce(&mut self, cpu: usize, thread: Thread, is_truncated: bool) {
+        let end = self.cpus[cpu].bytes().len();
+        let start = std::mem::replace(&mut self.announced[cpu], end);
+        let flags = self.settings.aux_flags() | usize::from(is_truncated);
+        let body = [start, end.saturating_sub(start), flags].map(|it| (it as u64, 8));
+        self.add(11, 0, &numbers(&body), thread, cpu);
+    }
+}
+
+impl Recording {
     /// The buffer is full, and the kernel stops tracing until the next turn.
     pub fn truncate(&mut self, cpu: usize, thread: Thread) {
         self.announce(cpu, thread, true);
         self.cpus[cpu].restart_packets();
-    }
-
-    fn announce(&mut self, cpu: usize, thread: Thread, is_truncated: bool) {
-        let end = self.cpus[cpu].packets.bytes.len();
-        let start = std::mem::replace(&mut self.announced[cpu], end);
-        let body = [start, end.saturating_sub(start), is_truncated.into()].map(|it| (it as u64, 8));
-        self.add(11, 0, &numbers(&body), thread, cpu);
     }
 }

@@ -16,11 +16,8 @@
 use crate::packets::{IpKind, Packets};
 use crate::program::Program;
 
-fn number(word: &str) -> Option<u64> {
-    match word.strip_prefix("0x") {
-        Some(digits) => u64::from_str_radix(digits, 16).ok(),
-        None => word.parse().ok(),
-    }
+pub(crate) fn bytes(words: &[&str]) -> impl Iterator<Item = u8> {
+    (words.iter()).map(|word| u8::from_str_radix(word, 16).expect("a hexadecimal byte"))
 }
 
 impl Packets {
@@ -35,7 +32,7 @@ impl Packets {
     }
 
     fn add(&mut self, name: &str, words: &[&str], program: &Program) {
-        let wide = |at: usize| number(words[at]).unwrap_or_else(|| program.address(words[at]));
+        let wide = |at: usize| program.value(words[at]);
         let (byte, size) = (|at| wide(at) as u8, |at| wide(at) as usize);
         let has = |flag| words.contains(&flag);
         let mut with_ip = |kind| match words.len() {
@@ -60,10 +57,7 @@ impl Packets {
                 let outcomes = Vec::from_iter(words.concat().chars().map(|it| it == 'T'));
                 self.tnt(&outcomes, name == "tnt64");
             }
-            "db" => {
-                let hex = |word: &&str| u8::from_str_radix(word, 16).expect("a hexadecimal byte");
-                self.bytes.extend(words.iter().map(hex));
-            }
+            "db" => self.bytes.extend(bytes(words)),
             "pad" => self.pad(),
             "psb" => self.psb(),
             "psbend" => self.psbend(),

@@ -11,15 +11,8 @@ use nix::sys::signal::Signal;
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::Pid;
 
-use crate::elf;
 use crate::executed::{Executed, Kind};
-use crate::recording::Mapping;
-
-pub struct Stepped {
-    pub path: Vec<Executed>,
-    /// Those of code, when the path began.
-    pub mappings: Vec<Mapping>,
-}
+use crate::recording::{Mapping, Stepped};
 
 /// Follows a program of one thread from its first `int3` to its second, or to its exit.
 pub fn step(program: &Path, arguments: &[&str]) -> Stepped {
@@ -38,7 +31,8 @@ pub fn step(program: &Path, arguments: &[&str]) -> Stepped {
     while waitpid(pid, None).unwrap() != WaitStatus::Stopped(pid, Signal::SIGTRAP) {
         ptrace::cont(pid, None).expect("the program must have an int3");
     }
-    let mappings = mappings(pid);
+    let maps = fs::read_to_string(format!("/proc/{pid}/maps")).unwrap();
+    let mappings = Mapping::all_of_code(&maps).map(|it| it.0).collect();
     let (path, has_exited) = follow(pid);
     if !has_exited {
         child.kill().unwrap();
@@ -82,24 +76,4 @@ fn follow(pid: Pid) -> (Vec<Executed>, bool) {
             status => panic!("the program ended with {status:?}"),
         }
     }
-}
-
-fn mappings(pid: Pid) -> Vec<Mapping> {
-    let hex = |digits| u64::from_str_radix(digits, 16).unwrap();
-    let maps = fs::read_to_string(format!("/proc/{pid}/maps")).unwrap();
-    let mut mappings = Vec::new();
-    for line in maps.lines() {
-        if let [range, "r-xp", offset, _, _, path] = Vec::from_iter(line.split_whitespace())[..]
-            && let (Some((start, end)), Ok(file)) = (range.split_once('-'), fs::read(path))
-        {
-            mappings.push(Mapping {
-                start: hex(start),
-                length: hex(end) - hex(start),
-                offset: hex(offset),
-                path: path.into(),
-                build_id: elf::build_id(&file),
-            });
-        }
-    }
-    mappings
 }

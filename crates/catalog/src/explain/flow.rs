@@ -7,7 +7,7 @@ use crate::volume::Volume;
 /// Before a name, this asks for its meaning in an instruction trace. It is also the entry of a step's keys.
 const PREFIX: &str = "flow.";
 
-fn answer(text: &str) -> Result<Answer, NotFound> {
+pub(super) fn answer(text: &str) -> Result<Answer, NotFound> {
     Ok(Answer {
         is_of_flow: true,
         ..answer_from(Volume::Flow, text, None)?

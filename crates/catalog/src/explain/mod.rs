@@ -122,6 +122,7 @@ pub fn answer(query: &str, platform: Option<&Platform>) -> Result<Answer, NotFou
         None if platform.is_none_or(Platform::uses_kernel_names) => {
             flow::add_to(of_tracers(), text)
         }
+        None if platform.and_then(Platform::volume) == Some(Volume::Flow) => flow::answer(text),
         None => of_tracers(),
     }?;
     if has_more_lines {

@@ -40,6 +40,8 @@ pub(crate) enum Tracer {
     Kernel,
     /// The system's own tracer, or a converter from it.
     Rtos(Rtos),
+    /// Arm's ITM or STM.
+    CoreSight,
 }
 
 /// A choice among the three things that a reading can depend on.
@@ -115,6 +117,7 @@ impl Platform {
             "lttng-modules" => Tracer::Lttng(version.unwrap_or(CURRENT_LTTNG)),
             "lttng-ust" => Tracer::LttngUst,
             "perf" | "ftrace" | "trace-cmd" => Tracer::Kernel,
+            "itm" | "stm" => Tracer::CoreSight,
             "" => return Self::default(),
             _ => Tracer::Other,
         };
@@ -124,7 +127,7 @@ impl Platform {
             }
             Tracer::Kernel => Architecture::infer(get("machine"), release, None, event_names)
                 .with_word_size(number("architecture_bit_width")),
-            Tracer::LttngUst | Tracer::Rtos(_) | Tracer::Other => {
+            Tracer::LttngUst | Tracer::Rtos(_) | Tracer::CoreSight | Tracer::Other => {
                 return Self {
                     tracer,
                     tracer_text,
@@ -219,7 +222,10 @@ impl Platform {
 
     /// Whether the trace is from one of Linux's tracers, in the kernel or in user space.
     pub fn is_linux(&self) -> bool {
-        !matches!(self.tracer, Tracer::Other | Tracer::Rtos(_))
+        matches!(
+            self.tracer,
+            Tracer::Lttng(_) | Tracer::LttngUst | Tracer::Kernel
+        )
     }
 
     /// The real-time system that the trace is from, as recorded or after conversion to LTTng's form.
@@ -235,13 +241,14 @@ impl Platform {
             Some(Rtos::Rtems) => Some(Volume::Rtems),
             Some(Rtos::Zephyr) => Some(Volume::Zephyr),
             Some(Rtos::FreeRtos | Rtos::Custom) => Some(Volume::OtherRtos),
+            None if self.tracer == Tracer::CoreSight => Some(Volume::Flow),
             None => self.is_linux().then_some(Volume::Linux),
         }
     }
 
     /// The entry of one of this trace's events.
     pub fn event(&self, name: &str) -> Option<EventEntry> {
-        let applies = self.rtos().is_some() || self.describes(name);
+        let applies = !self.is_linux() || self.describes(name);
         self.volume().filter(|_| applies)?.event(name)
     }
 
@@ -260,7 +267,7 @@ impl Platform {
     pub fn describes(&self, event: &str) -> bool {
         let is_own = || Some(self.volume()?.has(entry::event(event)?.origin()));
         match self.tracer {
-            Tracer::Other => false,
+            Tracer::Other | Tracer::CoreSight => false,
             // An application may name its own events as it likes.
             Tracer::LttngUst => event.starts_with("lttng_") && event.contains(':'),
             Tracer::Lttng(_) | Tracer::Kernel => is_own().unwrap_or(true),

@@ -68,12 +68,13 @@ pub fn flow(
         all: dumps.filter(|&dump| seen.insert(dump)).collect(),
         pids: HashMap::new(),
     };
+    memories.machine.forgo_kernel();
     let mut plan = Plan {
         sources: Vec::new(),
         fragments: Vec::new(),
         schedules: HashMap::new(),
         has_recording_clock: false,
-        slice_bytes: SLICE_BYTES,
+        slice_bytes: options.slice_bytes.unwrap_or(SLICE_BYTES),
     };
     for (index, sink) in snapshot.sinks.iter().enumerate() {
         let (first, mut other_ids) = (plan.sources.len(), Vec::new());

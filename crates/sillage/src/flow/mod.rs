@@ -1,4 +1,4 @@
-//! Instruction traces: every instruction that a CPU ran. The format that is read is Intel PT.
+//! Instruction traces: every instruction that a CPU ran. The formats are Intel PT and Arm CoreSight.
 //!
 //! [`open`] gives a [`Flow`]; [`Options`] also says where the traced code is. A [`Cursor`] over its
 //! [ranges](Flow::ranges), [branches](Flow::branches) or [instructions](Flow::instructions) lends

@@ -13,6 +13,7 @@ pub struct Options {
     sources: Sources,
     loads: Vec<(PathBuf, u64)>,
     intel_pt: IntelPt,
+    timestamp_hertz: Option<u64>,
 }
 
 impl Options {
@@ -52,6 +53,12 @@ impl Options {
         self
     }
 
+    /// The rate of CoreSight's time stamps. Most recordings do not state it, and then have no times.
+    pub fn timestamp_hertz(mut self, hertz: u64) -> Self {
+        self.timestamp_hertz = Some(hertz);
+        self
+    }
+
     /// As [`open`](super::open), which this extends to a bare stream.
     ///
     /// Fails if there is no instruction trace at `path`, or if a file that was given is no ELF file.
@@ -60,6 +67,7 @@ impl Options {
             sources: self.sources.clone(),
             bare: Bare {
                 loads: self.loads.clone(),
+                hertz: self.intel_pt.0.hertz.or(self.timestamp_hertz),
                 ..self.intel_pt.0.clone()
             },
             ..sillage_open::Options::default()

@@ -1,7 +1,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use sillage_flow::{BlockId, Fault, Flow, Instruction, Mark, Moment, Run, Task, What};
+use sillage_flow::{BlockId, Flow, Instruction, Mark, Moment, Run, Task, What};
 
 use super::cursor::Grain;
 

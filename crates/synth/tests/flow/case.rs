@@ -16,13 +16,17 @@ pub struct Case {
     pub config: Config,
     /// The flow has `@TICKS` before each step at which the time changes.
     pub shows_time: bool,
-    folder: Folder,
+    pub folder: Folder,
 }
 
 impl Case {
     pub fn new(code: &str) -> Self {
+        Self::of(Program::assemble(code))
+    }
+
+    pub fn of(program: Program) -> Self {
         Self {
-            program: Program::assemble(code),
+            program,
             config: Config::default(),
             shows_time: false,
             folder: Folder::new(),
@@ -67,7 +71,7 @@ impl Case {
         self
     }
 
-    fn describe(&self, flow: &Arc<Flow>) -> String {
+    pub fn describe(&self, flow: &Arc<Flow>) -> String {
         let (mut words, mut ticks) = (Vec::new(), 0);
         for piece in Reader::new(flow, Options::default(), 1) {
             let mut steps = piece.steps();

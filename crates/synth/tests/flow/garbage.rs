@@ -14,7 +14,7 @@ use crate::round_trip::{any_settings, seeds};
 use crate::support::{Traced, Walked, assert_same, finely_sliced, walk};
 
 /// Reads it in every way. The count, the walk and the tree must agree.
-fn exercise(flow: &Arc<Flow>) -> Vec<Walked> {
+pub fn exercise(flow: &Arc<Flow>) -> Vec<Walked> {
     let (walked, mut builder) = (walk(flow, 1), TreeBuilder::new(flow));
     Reader::new(flow, Options::default(), 2).for_each(|piece| builder.add(&piece, true));
     let in_trees: u64 = builder
@@ -44,8 +44,8 @@ fn exercise(flow: &Arc<Flow>) -> Vec<Walked> {
             }
         }
     }
-    for buffer in &flow.buffers {
-        let listed = flow.decoder.packets(buffer, &mut |row| {
+    for (index, buffer) in flow.buffers.iter().enumerate() {
+        let listed = flow.decoder.packets(flow, index, &mut |row| {
             assert!(row.offset + row.bytes.len() as u64 <= buffer.stream.len());
             ControlFlow::Continue(())
         });
@@ -54,7 +54,7 @@ fn exercise(flow: &Arc<Flow>) -> Vec<Walked> {
     walked
 }
 
-fn damage(bytes: &mut Vec<u8>, rng: &mut Rng) {
+pub fn damage(bytes: &mut Vec<u8>, rng: &mut Rng) {
     let at = rng.usize(..bytes.len());
     let end = bytes.len().min(at + rng.usize(1..30));
     match rng.u8(..5) {

@@ -1,5 +1,6 @@
-//! Synthesized Intel PT, from its bytes to instructions, stacks and samples.
+//! Synthesized Intel PT and CoreSight trace, from its bytes to instructions, stacks and samples.
 
+mod arm;
 mod branches;
 mod case;
 mod choice;

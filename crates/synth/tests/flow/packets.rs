@@ -77,7 +77,7 @@ fn the_encoder_writes_each_layout() {
 fn the_listing_reads_each_layout() {
     let (case, mut rows) = (Case::new("nop"), Vec::new());
     let flow = case.open(&column(0).join(";"));
-    let listed = flow.decoder.packets(&flow.buffers[0], &mut |row| {
+    let listed = flow.decoder.packets(&flow, 0, &mut |row| {
         let fields = row
             .fields
             .iter()

@@ -174,7 +174,7 @@ fn one_overflow_is_one_gap_with_its_place_its_cause_and_a_remedy() {
     assert_eq!(file[gap.offset as usize..][..2], [0x02, 0xf3]);
     let said = format!("{:?}", traced.flow.count(1)[0].faults.notices(&traced.flow));
     assert!(
-        said.contains("dropped packets") && said.contains("mtc_period"),
+        said.contains("dropped packets") && said.contains("timing packets"),
         "{said}"
     );
 }

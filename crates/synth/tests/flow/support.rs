@@ -7,7 +7,9 @@ use std::sync::Arc;
 use sillage_flow::{Fault, Flow, Options, Reader, Sink, Step, Tally, What};
 use sillage_intel_pt::slices;
 use sillage_open::OpenFlow;
-use sillage_synth::{Cpu, Form, Mapping, Program, Recording, Settings, Thread, elf, is_kernel};
+use sillage_synth::{
+    Cpu, Form, Hardware, Mapping, Program, Recording, Settings, Thread, elf, is_kernel,
+};
 use tempfile::TempDir;
 
 pub const FIRST: Thread = Thread::main(100);
@@ -28,7 +30,13 @@ impl Folder {
     }
 
     /// The thread starts to run the program. Its files are `NAME0`, `NAME1` and so on, or `vmlinux`.
-    pub fn exec(&self, recording: &mut Recording, thread: Thread, name: &str, program: &Program) {
+    pub fn exec(
+        &self,
+        recording: &mut Recording<impl Hardware>,
+        thread: Thread,
+        name: &str,
+        program: &Program,
+    ) {
         recording.exec(thread, name);
         for (index, section) in program.sections.iter().enumerate() {
             if is_kernel(section.address) {
@@ -42,7 +50,14 @@ impl Folder {
     }
 
     pub fn open_bytes(&self, bytes: &[u8]) -> Result<OpenFlow, Vec<sillage_model::Notice>> {
-        let mut options = sillage_open::Options::default();
+        self.open_with(bytes, sillage_open::Options::default())
+    }
+
+    pub fn open_with(
+        &self,
+        bytes: &[u8],
+        mut options: sillage_open::Options,
+    ) -> Result<OpenFlow, Vec<sillage_model::Notice>> {
         let kernel = self.0.path().join("vmlinux");
         options
             .sources
@@ -51,11 +66,11 @@ impl Folder {
         sillage_open::flow(self.write("perf.data", bytes), &options)
     }
 
-    pub fn open_as(&self, recording: &Recording, form: &Form) -> Arc<Flow> {
+    pub fn open_as(&self, recording: &Recording<impl Hardware>, form: &Form) -> Arc<Flow> {
         self.open_bytes(&recording.perf_data(form)).unwrap().flow
     }
 
-    pub fn open(&self, recording: &Recording) -> Arc<Flow> {
+    pub fn open(&self, recording: &Recording<impl Hardware>) -> Arc<Flow> {
         self.open_as(recording, &Form::default())
     }
 }

@@ -7,7 +7,7 @@ use sillage_model::{EventClass, Trace};
 
 use super::Map;
 
-const FILES: [(&str, &str); 4] = [
+const FILES: [(&str, &str); 5] = [
     ("rtems", include_str!("../../../../maps/rtems.toml")),
     ("zephyr", include_str!("../../../../maps/zephyr.toml")),
     (
@@ -15,6 +15,7 @@ const FILES: [(&str, &str); 4] = [
         include_str!("../../../../maps/zephyr-instrumentation.toml"),
     ),
     ("freertos", include_str!("../../../../maps/freertos.toml")),
+    ("cortex-m", include_str!("../../../../maps/cortex-m.toml")),
 ];
 
 /// What `convert` makes of an RTOS's switches and interrupts.

@@ -1,6 +1,7 @@
 //! What the decoder itself says of a payload or a gap, so that `explain` and `flow` have the same words.
 
 use sillage_catalog::explain::{self, Answer};
+use sillage_coresight::Table;
 use sillage_flow::Fault;
 use sillage_intel_pt::words;
 
@@ -31,8 +32,20 @@ fn reading(entry: &str, field: &str, value: u64) -> Option<String> {
         (_, "pwrx" | "pwrx_payload") | ("pwrx", "payload") => words::power_exit(value),
         (_, "cbr") | ("cbr", "ratio") => frequency(value.try_into().ok()?),
         (_, "cbr_payload") => frequency(u16::try_from(value).ok()? as u8),
+        ("exception", "number") => exception([Table::Ete, Table::Etm4M], value.try_into().ok()?),
+        ("branch_address", "number") => {
+            exception([Table::Etm3, Table::Etm3M], value.try_into().ok()?)
+        }
+        (_, "number") if entry.starts_with("itm_exception") => {
+            Table::CortexM.name(value.try_into().ok()?)
+        }
         _ => return None,
     })
+}
+
+fn exception(tables: [Table; 2], number: u16) -> String {
+    let [usual, of_m_profile] = tables.map(|table| table.name(number));
+    format!("{usual}; on the M profile, {of_m_profile}")
 }
 
 fn frequency(ratio: u8) -> String {

@@ -207,7 +207,7 @@ pub fn open(
         fragments: placed.into_iter().map(&mut fragment).collect(),
         schedules: assembly.schedules(),
         has_recording_clock: clock.is_some(),
-        slice_bytes: SLICE_BYTES,
+        slice_bytes: options.slice_bytes.unwrap_or(SLICE_BYTES),
     };
     let timebase = clock.or(options.bare.hertz.and_then(Timebase::of_frequency));
     let mut flow = carry_out(&plan, shown, machine, timebase, options.jobs, notices)?;

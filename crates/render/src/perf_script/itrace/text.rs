@@ -357,8 +357,9 @@ impl<'a> Text<'a> {
                     None => put_address(address, out),
                 }
             });
-            // A return is as deep as its call.
-            let depth = setting.stack.depth() + usize::from(line.flags & flags::RETURN != 0);
+            // A return is as deep as its call. For CoreSight, perf keeps no stack.
+            let is_return = line.flags & flags::RETURN != 0 && !self.is_coresight;
+            let depth = setting.stack.depth() + usize::from(is_return);
             put_spaces(4 * depth, out);
             out.put(self.spare.as_slice());
             length = 4 * depth + self.spare.len();

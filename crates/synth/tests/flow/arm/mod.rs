@@ -1,0 +1,8 @@
+//! CoreSight.
+
+mod aarch32;
+mod case;
+mod elements;
+mod recordings;
+mod round_trip;
+mod snapshots;
