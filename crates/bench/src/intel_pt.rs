@@ -3,24 +3,17 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Duration;
 
-use serde_json::Value;
 use sillage_model::{load_u32, load_u64};
 
 use crate::Result;
-use crate::measure::{resident_bytes, timed};
-use crate::report::verdict;
+use crate::instruction_traces::{self, PEERS, Row};
 use crate::subject::{Subject, output};
 
-const PEERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/peers");
 /// Where the set's programs are linked.
 const PROGRAM_START: u64 = 0x40_0000;
 /// Runs of one program, the second of 13 times the instructions.
 const LENGTHS: [&str; 2] = ["mix-longjmp-pop", "mix-bench"];
-const TARGET_MB: f64 = 128.0;
-/// Sillage's runs are so short that they are more easily disturbed.
-const OWN_REPEATS: usize = 3;
 
 const SUMMARY: &str = "sillage flow --show summary --symfs SYMFS TRACE";
 
@@ -30,8 +23,7 @@ enum Peer {
     Perf(&'static str),
 }
 
-/// The work, the trace, Sillage's command line, the peer, and the target.
-const ROWS: [(&str, &str, &str, Peer, f64); 6] = [
+const ROWS: [Row<Peer>; 6] = [
     (
         "`flow --show summary`, against libipt",
         "mix-bench",
@@ -90,13 +82,10 @@ impl Setting<'_> {
     }
 
     fn command(&self, line: &str, trace: &str) -> Command {
-        let own = self.subject.command(line, &self.recording(trace));
-        let mut command = Command::new(own.get_program());
-        command.args(own.get_args().map(|word| match word.to_str() {
-            Some("SYMFS") => self.set.as_os_str(),
-            _ => word,
-        }));
-        command
+        (self.subject).command_with(
+            line,
+            &[("TRACE", &self.recording(trace)), ("SYMFS", &self.set)],
+        )
     }
 
     fn peer(&self, peer: &Peer, trace: &str) -> Command {
@@ -113,11 +102,7 @@ impl Setting<'_> {
 
     /// Builds the drivers, and checks that they do the work that Sillage does.
     fn prepare(&self) -> Result<()> {
-        let mut cc = Command::new("cc");
-        cc.args([
-            "-O2", "-Wall", "-Wextra", "-Werror", "libipt.c", "-lipt", "-o",
-        ]);
-        output(cc.arg(self.work.join("libipt")).current_dir(PEERS))?;
+        instruction_traces::build_driver("libipt", "-lipt", self.work)?;
         let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
         cargo.args(["build", "--release", "--target-dir", "target"]);
         output(
@@ -132,19 +117,12 @@ impl Setting<'_> {
                 self.work.join(trace),
                 packets.ok_or("the recording is cut")?,
             )?;
-            let counted: u64 = output(&mut self.peer(peer, trace))?.trim().parse()?;
-            let summary = output(self.command(SUMMARY, trace).args(["--format", "json"]))?;
-            let summary: Value = serde_json::from_str(&summary)?;
-            let agrees = match peer {
+            let (summary, driver) = (self.command(SUMMARY, trace), self.peer(peer, trace));
+            instruction_traces::check_count(summary, driver, |counted, summary| match peer {
                 // Each taken branch ends a block.
                 Peer::Iptr => Some(counted) >= summary["branches"].as_u64(),
                 _ => summary["instructions"] == counted,
-            };
-            if !agrees {
-                return Err(
-                    format!("{trace}: the peer counts {counted}, against {summary}").into(),
-                );
-            }
+            })?;
         }
         Ok(())
     }
@@ -179,30 +157,8 @@ pub fn measure(subject: &Subject, sets: &Path, rounds: u64) -> Result<String> {
         work: work.path(),
     };
     setting.prepare()?;
-    let mut best = [[Duration::MAX; 2]; ROWS.len()];
-    for _ in 0..rounds {
-        for ((_, trace, line, peer, _), [ours, theirs]) in ROWS.iter().zip(&mut best) {
-            for _ in 0..OWN_REPEATS {
-                *ours = timed(setting.command(line, trace))?.min(*ours);
-            }
-            *theirs = timed(setting.peer(peer, trace))?.min(*theirs);
-        }
-    }
-
-    let mut table = String::from(
-        "| Work | Trace | Sillage | Peer | Times faster | Target | Peak memory; short; long |\n| --- | --- | ---: | ---: | ---: | ---: | ---: |\n",
-    );
-    for ((work, trace, line, _, target), times) in ROWS.into_iter().zip(best) {
-        let [ours, peer] = times.map(|time| time.as_secs_f64() * 1e3);
-        let (ratio, mut peaks) = (peer / ours, Vec::new());
-        for trace in [trace, LENGTHS[0], LENGTHS[1]] {
-            let megabytes = resident_bytes(&setting.command(line, trace))? as f64 / 1e6;
-            peaks.push(format!("{megabytes:.0}{}", verdict(megabytes < TARGET_MB)));
-        }
-        let (verdict, peaks) = (verdict(ratio >= target), peaks.join("; "));
-        table += &format!(
-            "| {work} | `{trace}` | {ours:.0} ms | {peer:.0} ms | {ratio:.1} | {target}{verdict} | {peaks} MB |\n"
-        );
-    }
-    Ok(table)
+    let own = |line: &str, trace: &str| setting.command(line, trace);
+    instruction_traces::table(&ROWS, LENGTHS, rounds, own, |peer, trace| {
+        setting.peer(peer, trace)
+    })
 }

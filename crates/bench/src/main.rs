@@ -3,6 +3,8 @@
 //!     cargo run --release -p sillage-bench -- SETS_DIR
 
 mod conversion;
+mod coresight;
+mod instruction_traces;
 mod intel_pt;
 mod kernel_tools;
 mod lengthen;
@@ -24,11 +26,11 @@ use subject::Subject;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-/// Measures Sillage beside the babeltrace2, perf and trace-cmd on PATH, libipt and the iptr crates. Needs GNU time, a C compiler, and 3 GB of temporary space.
+/// Measures Sillage beside the babeltrace2, perf and trace-cmd on PATH, libipt, the iptr crates and OpenCSD. Needs GNU time, a C compiler, and 3 GB of temporary space.
 #[derive(Parser)]
 #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
 struct Arguments {
-    /// The folder in which the trace sets `linux` and `intel-pt` are unpacked.
+    /// The folder in which the trace sets `linux`, `intel-pt` and `coresight` are unpacked.
     #[arg(value_name = "SETS_DIR", required = true)]
     sets: Option<PathBuf>,
     /// Runs of each command; the best time and the highest memory count.
@@ -51,6 +53,7 @@ enum Kind {
     /// perf.data and trace.dat.
     Kernel,
     IntelPt,
+    Coresight,
 }
 
 #[derive(Subcommand)]
@@ -108,6 +111,9 @@ fn run(arguments: Arguments) -> Result<()> {
     }
     if is_wanted(Kind::IntelPt) {
         println!("{}", intel_pt::measure(&subject, &sets, rounds)?);
+    }
+    if is_wanted(Kind::Coresight) {
+        println!("{}", coresight::measure(&subject, &sets, rounds)?);
     }
     println!("{setting}");
     Ok(())

@@ -43,11 +43,15 @@ impl Subject {
 
     /// `line` is written as in [`rows`](crate::rows).
     pub fn command(&self, line: &str, trace: &Path) -> Command {
+        self.command_with(line, &[("TRACE", trace)])
+    }
+
+    /// Each of `paths` takes the place of a word.
+    pub fn command_with(&self, line: &str, paths: &[(&str, &Path)]) -> Command {
         let mut words = line.split(' ').map(|word| match word {
             "sillage" => OsString::from(&self.sillage),
-            "TRACE" => trace.into(),
             "NEAR_END" => (&self.near_end).into(),
-            _ => word.into(),
+            _ => (paths.iter().find(|it| it.0 == word)).map_or(word.into(), |it| it.1.into()),
         });
         let mut command = Command::new(words.next().unwrap_or_default());
         command.args(words).env("TZ", "UTC").env("LC_ALL", "C");

@@ -2,6 +2,7 @@
 
 use sillage_model::{Event, EventClass, Field, Scope, Thread, ThreadName};
 
+use crate::map::Section;
 use crate::{Map, Role};
 
 /// Linux keeps this much of a thread's name.
@@ -138,7 +139,10 @@ impl ThreadFields {
     }
 
     pub fn is_silent(&self) -> bool {
-        self.own_tid.is_none() && self.own_name.is_none() && self.action.is_none()
+        let is_of_no_thread = |action: &Action| matches!(action, Action::Mapped(role) if matches!(role.section(), Section::InterruptEntry | Section::InterruptExit));
+        self.own_tid.is_none()
+            && self.own_name.is_none()
+            && self.action.as_deref().is_none_or(is_of_no_thread)
     }
 }
 

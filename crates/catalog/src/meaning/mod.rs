@@ -59,7 +59,7 @@ impl Meaning {
             let field = platform.context_field(path)?;
             return Self::of_field(platform, field, false, shape);
         }
-        if platform.rtos().is_some() {
+        if !platform.is_linux() {
             let field = platform.event(event)?.field(path)?;
             return Self::of_field(platform, field, false, shape);
         }

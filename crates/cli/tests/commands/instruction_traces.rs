@@ -23,13 +23,13 @@ fn bare(packets: &[u8]) -> NamedTempFile {
     file
 }
 
-fn ask(query: &str) -> Answer {
+pub fn ask(query: &str) -> Answer {
     let found = answer(query, None).unwrap_or_else(|error| panic!("{query}: {error}"));
     assert!(found.is_of_flow, "{query}");
     found
 }
 
-fn explained(query: &str) -> Value {
+pub fn explained(query: &str) -> Value {
     run(&["explain", query, "--format", "json"]).json()
 }
 
@@ -43,7 +43,7 @@ fn every_packet_and_each_of_its_fields_has_an_entry() {
     let file = bare(&Vec::from_iter(starts.flatten()));
     let opened = sillage_open::flow(file.path().into(), &Default::default()).unwrap();
     let (mut names, mut fields) = (BTreeSet::new(), BTreeSet::new());
-    let listed = (opened.flow.decoder).packets(&opened.flow.buffers[0], &mut |row| {
+    let listed = (opened.flow.decoder).packets(&opened.flow, 0, &mut |row| {
         names.insert(row.name);
         fields.extend(
             row.fields
@@ -76,13 +76,7 @@ fn every_key_and_every_kind_of_step_has_an_entry() {
         keys
     );
 
-    let gap = |fault| {
-        What::Gap(Gap {
-            fault,
-            offset: 0,
-            cause: "",
-        })
-    };
+    let gap = |fault| What::Gap(Gap::new(fault, 0, ""));
     let marks = [
         What::Begin(Cause::Sync),
         What::End,
@@ -113,6 +107,11 @@ fn every_key_and_every_kind_of_step_has_an_entry() {
             data: vec![],
         },
         What::Sample { items: vec![] },
+        What::Signals { bits: 1 },
+        What::Instrumentation {
+            level: 0,
+            payload: 0,
+        },
     ];
     let listed = ask("flow.kind").fields.remove(0).meaning.unwrap();
     let listed = BTreeSet::from_iter(listed.split([' ', ',', '.']));
@@ -184,13 +183,7 @@ fn perfs_names_lead_to_keys_that_exist() {
             None => assert!(meaning.contains("Sillage"), "{}", field.name),
         }
     }
-    for name in [
-        "from_ip",
-        "est_timestamp",
-        "trace_nr",
-        "tot_insn_cnt",
-        "flow.timestamp",
-    ] {
+    for name in ["from_ip", "est_timestamp", "trace_nr", "tot_insn_cnt"] {
         assert_eq!(ask(name).name, "intel_pt_state");
     }
 }

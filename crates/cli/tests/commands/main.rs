@@ -3,6 +3,7 @@
 mod capture;
 mod check;
 mod convert;
+mod coresight;
 mod explain;
 mod flow;
 mod flow_export;
@@ -19,6 +20,7 @@ mod pitfalls;
 mod print;
 mod rtems;
 mod serial;
+mod software_trace;
 mod states;
 mod support;
 mod symbols;

@@ -6,6 +6,8 @@ use std::path::Path;
 
 use libtest_mimic::{Failed, Trial};
 
+use sillage_synth::arm::emulator;
+
 use crate::set;
 use crate::traced::{self, shell};
 
@@ -15,7 +17,7 @@ const BOLT: &str = "llvm-bolt-22";
 pub fn trials() -> Result<Vec<Trial>, Failed> {
     let set = set::folder("intel-pt")?;
     type Check = fn(&Path);
-    let cases: [(&str, Check); 5] = [
+    let cases: [(&str, Check); 6] = [
         ("gcov-and-genhtml", |_| {
             coverage_is_gcovs_and_genhtml_takes_it()
         }),
@@ -23,6 +25,7 @@ pub fn trials() -> Result<Vec<Trial>, Failed> {
             the_profile_is_profgens_and_clang_uses_it()
         }),
         ("bolt-rewrites", |_| bolt_makes_a_program_that_works()),
+        ("aarch64", |_| an_aarch64_trace_serves_each_tool()),
         ("mix-true-counts", counts_are_those_of_the_true_sequence),
         ("mix-peers", llvm_takes_the_profiles_of_a_static_program),
     ];
@@ -154,7 +157,10 @@ fn the_profile_is_profgens_and_clang_uses_it() {
         "{ours}"
     );
     assert_eq!(ours, peer);
+    expect_use(folder, clang);
+}
 
+fn expect_use(folder: &Path, clang: &str) {
     let said = shell(
         folder,
         &format!(
@@ -195,6 +201,46 @@ fn bolt_makes_a_program_that_works() {
         let calls = graph.lines().find(|line| line.contains("Exec Count"));
         assert_eq!(calls, Some("  Exec Count  : 40"));
         assert_eq!(shell(folder, "./rewritten"), shell(folder, "./program"));
+    }
+}
+
+fn an_aarch64_trace_serves_each_tool() {
+    let clang = format!(
+        "{} -O2 -g -fdebug-info-for-profiling -Wno-unused-command-line-argument",
+        emulator::COMPILER
+    );
+    let built = traced::build_for_arm(&format!(
+        "{clang} -c main.c -g0; {clang} -static -Wl,--emit-relocs -o program main.o work.c"
+    ));
+    let folder = built.path();
+    // LLVM 14's llvm-profgen knows only x86.
+    export(folder, "perf.data", "autofdo");
+    let shown = shell(
+        folder,
+        "llvm-profdata show --sample --function choose autofdo",
+    );
+    assert!(
+        shown.contains(", 40, ") && shown.contains("inlined callee: note"),
+        "{shown}"
+    );
+    expect_use(folder, &clang);
+    export(folder, "perf.data --function work", "bolt");
+    expect_fit(&shell(
+        folder,
+        &format!("{BOLT} program -data bolt -o rewritten -reorder-blocks=ext-tsp"),
+    ));
+    shell(folder, "qemu-aarch64 rewritten");
+
+    let built = traced::build_for_arm(&format!(
+        "{clang} -O0 -fPIC -shared -o libwork.so work.c; {clang} -g0 -fPIE -pie -o program main.c -L. -lwork '-Wl,-rpath,$ORIGIN'"
+    ));
+    let coverage = export(built.path(), "perf.data --binary libwork.so", "lcov");
+    let counted = records(&coverage, "DA:");
+    for (line, count) in traced::stated_counts() {
+        assert!(
+            counted.contains(&(&line.to_string(), &count.to_string())),
+            "line {line}: {counted:?}"
+        );
     }
 }
 

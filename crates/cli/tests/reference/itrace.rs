@@ -54,13 +54,14 @@ pub fn trials() -> Result<Vec<Trial>, Failed> {
         add(name, Box::new(move |folder| is_expected(folder, &row)));
     }
     for (trace, flags) in SAME_TEXT {
-        let test = move |folder: &Path| has_perfs_text(folder, trace, flags);
+        let test =
+            move |folder: &Path| has_perfs_text(folder, &format!("{trace}.perf.data"), flags);
         add(format!("text::{trace} {flags}"), Box::new(test));
     }
     Ok(trials)
 }
 
-fn is_expected(folder: &Path, row: &Row) -> Result<(), Failed> {
+pub fn is_expected(folder: &Path, row: &Row) -> Result<(), Failed> {
     let mut rest = row["command"].replace("perf script ", "");
     // perf takes the C-state of a PWRE packet from the wrong bits, and prints 0.
     if rest.contains("mix-power") && rest.contains("p ") | rest.ends_with('p') {
@@ -79,10 +80,10 @@ fn is_expected(folder: &Path, row: &Row) -> Result<(), Failed> {
     Ok(())
 }
 
-fn has_perfs_text(folder: &Path, trace: &str, flags: &str) -> Result<(), Failed> {
-    let (symfs, _) = trace.split_once('/').ok_or("no folder")?;
+pub fn has_perfs_text(folder: &Path, trace: &str, flags: &str) -> Result<(), Failed> {
+    let (symfs, _) = trace.rsplit_once('/').ok_or("no folder")?;
     let text = |mut command: Command| {
-        command.args(["-f", "--symfs", symfs, "-i", &format!("{trace}.perf.data")]);
+        command.args(["-f", "--symfs", symfs, "-i", trace]);
         command.args(flags.split_whitespace());
         run::text(command).map(|ran| ran.succeeded().stdout)
     };

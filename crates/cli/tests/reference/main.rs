@@ -2,10 +2,11 @@
 //!
 //!     SILLAGE_SETS=$PWD/target/sets cargo test --release -p sillage-cli --test reference
 //!
-//! `SILLAGE_SETS` is the folder in which the sets `ctf`, `linux`, `rtos` and `intel-pt` are unpacked; a relative path
+//! `SILLAGE_SETS` is the folder in which the sets `ctf`, `linux`, `rtos`, `intel-pt` and `coresight` are unpacked; a relative path
 //! starts at the workspace. A missing set, a missing peer or a wrong number of cases is a failure.
 
 mod convert;
+mod coresight;
 mod ctf;
 mod disputed;
 mod feedback;
@@ -34,7 +35,7 @@ use std::process::ExitCode;
 use libtest_mimic::{Arguments, Failed, Trial};
 
 fn main() -> ExitCode {
-    let groups: [(&str, Group); 20] = [
+    let groups: [(&str, Group); 21] = [
         ("valid", ctf::valid),
         ("invalid", ctf::invalid),
         ("disputed", disputed::trials),
@@ -55,6 +56,7 @@ fn main() -> ExitCode {
         ("symbols", symbols::trials),
         ("flow", flow::trials),
         ("itrace", itrace::trials),
+        ("coresight", coresight::trials),
     ];
     let arguments = Arguments::from_args();
     let mut trials = Vec::new();

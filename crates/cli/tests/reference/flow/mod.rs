@@ -80,7 +80,7 @@ fn trace_of(row: &Row) -> &str {
 
 /// What a row says of an output: its lines and its hash.
 #[derive(Default)]
-struct Digested {
+pub struct Digested {
     lines: u64,
     hasher: Sha256,
 }
@@ -91,13 +91,13 @@ impl Digested {
         self.lines += lines;
     }
 
-    fn add_line(&mut self, line: &str) {
+    pub fn add_line(&mut self, line: &str) {
         self.hasher.update(line);
         self.add(b"\n", 1);
     }
 
     #[track_caller]
-    fn expect(self, row: &Row, what: &str) {
+    pub fn expect(self, row: &Row, what: &str) {
         let found = [
             self.lines.to_string(),
             format!("{:x}", self.hasher.finalize()),
