@@ -96,18 +96,19 @@ impl Outlet for Counter<'_> {
             tally.run(state.held);
             state.held.instructions = 0;
         }
-        let mut at = state.at;
+        let (mut at, mut instructions, mut branches) = (state.at, 0, 0);
         loop {
             let next = { *atoms }.take(KEY_ATOMS);
             let key = next.bits | 1 << next.count;
-            let hash = ((at.index() as u64) << 16 | key).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-            let leap = &mut memo[(hash >> (64 - SLOT_BITS)) as usize];
+            // The block comes last, after an address is looked up, so little is done with it.
+            let hash = key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOT_BITS);
+            let leap = &mut memo[(hash as usize + at.index()) % (1 << SLOT_BITS)];
             if leap.from != at || leap.atoms != key as u16 {
                 *leap = work_out(follower.graph, at, next);
             }
             at = leap.to;
-            tally.instructions += u64::from(leap.instructions);
-            tally.branches += u64::from(leap.branches);
+            instructions += u64::from(leap.instructions);
+            branches += u64::from(leap.branches);
             atoms.skip(leap.spent.into());
             if leap.awaits {
                 state.phase = Phase::Awaiting;
@@ -117,6 +118,8 @@ impl Outlet for Counter<'_> {
             }
         }
         state.at = at;
+        tally.instructions += instructions;
+        tally.branches += branches;
     }
 }
 

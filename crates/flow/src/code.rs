@@ -1,26 +1,26 @@
 //! The traced machine's code as numbered blocks. Each is decoded once, when it is first needed.
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashMap;
 use sillage_model::Notice;
 use sillage_symbols::{Location, Machine, Region, SourceFrame};
 
 use crate::block::{Block, BlockId, Instruction, Isa, Mode, Op};
+use crate::numbers::{Numbers, Slot};
 
 /// Longer stretches without a branch are several blocks.
 const MOST_INSTRUCTIONS: u16 = 256;
 const MOST_BLOCK_BYTES: u64 = MOST_INSTRUCTIONS as u64 * Instruction::MOST_BYTES as u64;
 const PAGE_BYTES: u64 = 32 << 10;
 
-type Page = Arc<Vec<u8>>;
+pub(crate) type Page = Arc<Vec<u8>>;
 
 pub struct Code {
     pub machine: Machine,
     pub isa: &'static dyn Isa,
-    slots: boxcar::Vec<(Key, OnceLock<Block>)>,
+    pub(crate) numbers: Numbers,
     regions: boxcar::Vec<Region>,
-    ids: Mutex<HashMap<Key, BlockId>>,
     region_ids: Mutex<HashMap<Region, u32>>,
     /// By region and start. Each goes on into the next, so that any block is in one.
     pages: Mutex<HashMap<(u32, u64), Page>>,
@@ -52,9 +52,8 @@ impl Code {
         let code = Self {
             machine,
             isa,
-            slots: boxcar::Vec::new(),
+            numbers: Numbers::default(),
             regions: boxcar::Vec::new(),
-            ids: Mutex::default(),
             region_ids: Mutex::default(),
             pages: Mutex::default(),
         };
@@ -64,13 +63,12 @@ impl Code {
             mode: Mode::Bits64,
             cut: None,
         };
-        code.slots.push((unknown, OnceLock::new()));
+        code.numbers.add_unknown(unknown);
         code
     }
 
-    pub(crate) fn id(&self, key: Key) -> BlockId {
-        let add = || BlockId(self.slots.push((key, OnceLock::new())) as u32);
-        *lock(&self.ids).entry(key).or_insert_with(add)
+    fn slot(&self, id: BlockId) -> &Slot {
+        &self.numbers.slots[id.index()]
     }
 
     pub(crate) fn home(&self, region: Region) -> Home {
@@ -79,7 +77,7 @@ impl Code {
     }
 
     pub(crate) fn key(&self, id: BlockId) -> Key {
-        self.slots[id.index()].0
+        self.slot(id).key
     }
 
     /// Where a block starts. Unlike [`Self::block`], this reads no code.
@@ -119,21 +117,30 @@ impl Code {
         )
     }
 
-    fn with_bytes<T>(&self, key: Key, read: impl FnOnce(&[u8]) -> T) -> T {
+    fn with_bytes<T>(&self, slot: &Slot, read: impl FnOnce(&[u8]) -> T) -> T {
+        let key = slot.key;
         let Home::Region(index) = key.home else {
             return read(&[]);
         };
         let region = &self.regions[index as usize];
-        let page = |start: u64, size| {
+        let start = (key.address / PAGE_BYTES * PAGE_BYTES).max(region.start);
+        let find = || {
             let known = lock(&self.pages).get(&(index, start)).cloned();
             known.unwrap_or_else(|| {
-                let bytes = Arc::new(self.machine.code(region, start, size));
+                let bytes = Arc::new(self.machine.code(
+                    region,
+                    start,
+                    PAGE_BYTES + MOST_BLOCK_BYTES,
+                ));
                 lock(&self.pages).insert((index, start), Arc::clone(&bytes));
                 bytes
             })
         };
-        let start = (key.address / PAGE_BYTES * PAGE_BYTES).max(region.start);
-        match page(start, PAGE_BYTES + MOST_BLOCK_BYTES).get((key.address - start) as usize..) {
+        let page = match self.numbers.page(slot) {
+            Some(page) => page.get_or_init(find),
+            None => &find(),
+        };
+        match page.get((key.address - start) as usize..) {
             Some(bytes @ [_, ..]) => read(bytes),
             // A segment may start in the middle of a page.
             _ => read(&self.machine.code(region, key.address, MOST_BLOCK_BYTES)),
@@ -142,12 +149,12 @@ impl Code {
 
     /// Whether there are bytes at a block's start, even if they are no instruction.
     pub fn has_bytes(&self, id: BlockId) -> bool {
-        self.with_bytes(self.key(id), |bytes| !bytes.is_empty())
+        self.with_bytes(self.slot(id), |bytes| !bytes.is_empty())
     }
 
-    fn decode(&self, key: Key, mut each: impl FnMut(Instruction)) {
-        let mut count = 0;
-        self.with_bytes(key, |bytes| {
+    fn decode(&self, slot: &Slot, mut each: impl FnMut(Instruction)) {
+        let (key, mut count) = (slot.key, 0);
+        self.with_bytes(slot, |bytes| {
             let bytes = &bytes[..key.cut.map_or(usize::MAX, usize::from).min(bytes.len())];
             self.isa
                 .decode(bytes, key.address, key.mode, &mut |instruction| {
@@ -161,7 +168,7 @@ impl Code {
     }
 
     pub fn block(&self, id: BlockId) -> &Block {
-        let (key, block) = &self.slots[id.index()];
+        let slot @ Slot { key, block, .. } = self.slot(id);
         block.get_or_init(|| {
             let mut block = Block {
                 start: key.address,
@@ -173,7 +180,7 @@ impl Code {
                 target: None,
                 mode: key.mode,
             };
-            self.decode(*key, |last| {
+            self.decode(slot, |last| {
                 block.instructions += 1;
                 (block.last, block.end) = (last.address, last.end());
                 (block.op, block.traits, block.target) = (last.op, last.traits, last.target);
@@ -185,7 +192,7 @@ impl Code {
     /// This decodes them anew.
     pub fn instructions(&self, id: BlockId) -> Vec<Instruction> {
         let mut all = Vec::new();
-        self.decode(self.key(id), |instruction| all.push(instruction));
+        self.decode(self.slot(id), |instruction| all.push(instruction));
         all
     }
 
@@ -201,7 +208,7 @@ impl Code {
             return None;
         }
         let cut = Some((address - block.start) as u16);
-        let part = self.id(Key {
+        let part = self.numbers.of_other(Key {
             cut,
             ..self.key(id)
         });

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use sillage_symbols::Region;
 
 use crate::block::{BlockId, Mode, Op};
 use crate::code::{Code, Home, Key};
+use crate::numbers::RecentChunks;
 
 const RECENT_BITS: u32 = 12;
 
@@ -74,6 +76,8 @@ pub struct Graph {
     space_number: u32,
     space_numbers: HashMap<Space, u32>,
     recent: Box<[Recent; 1 << RECENT_BITS]>,
+    chunks: RecentChunks,
+    last_region: Option<(Region, Home)>,
     /// An address that is always reached as [`Way::Unsettled`].
     watched: Option<u64>,
 }
@@ -92,6 +96,8 @@ impl Graph {
             space_number: 1,
             space_numbers: HashMap::from_iter([(space, 1)]),
             recent: Box::new([Recent::default(); 1 << RECENT_BITS]),
+            chunks: RecentChunks::default(),
+            last_region: None,
             watched,
         }
     }
@@ -125,18 +131,22 @@ impl Graph {
             Op::IndirectCall => Way::IndirectCall,
             _ => Way::Indirect,
         };
-        let at = |(address, mode)| {
+        let mut at = |(address, mode)| {
             let is_near = code.region(id).is_some_and(|region| region.holds(address));
             let home = match is_near && Some(address) != self.watched {
                 true => key.home,
                 false => Home::Unsettled,
             };
-            code.id(Key {
-                home,
-                address,
-                mode,
-                cut: None,
-            })
+            let cut = None;
+            (code.numbers).of(
+                Key {
+                    home,
+                    address,
+                    mode,
+                    cut,
+                },
+                &mut self.chunks,
+            )
         };
         let goes_on = matches!(
             way,
@@ -150,7 +160,7 @@ impl Graph {
             self.nodes.resize(id.index() + 1, UNLOADED);
         }
         self.nodes[id.index()] = Node {
-            next: next.map(|place| place.map_or(BlockId::UNKNOWN, at)),
+            next: next.map(|place| place.map_or(BlockId::UNKNOWN, &mut at)),
             instructions: block.instructions,
             way,
             op: block.op,
@@ -158,13 +168,18 @@ impl Graph {
         };
     }
 
-    #[inline]
-    pub fn enter(&mut self, space: Space) {
-        if space != self.space {
-            let next = self.space_numbers.len() as u32 + 1;
-            self.space_number = *self.space_numbers.entry(space).or_insert(next);
-            self.space = space;
+    #[inline(always)]
+    pub fn enter(&mut self, space: &Space) {
+        if *space != self.space {
+            self.enter_another(*space);
         }
+    }
+
+    #[inline(never)]
+    fn enter_another(&mut self, space: Space) {
+        let next = self.space_numbers.len() as u32 + 1;
+        self.space_number = *self.space_numbers.entry(space).or_insert(next);
+        self.space = space;
     }
 
     /// The block at an address of the space that was last entered.
@@ -203,11 +218,11 @@ impl Graph {
     }
 
     /// What stands for a block's address in whichever process gets there.
-    pub fn unsettled(&self, id: BlockId) -> BlockId {
+    pub fn unsettled(&mut self, id: BlockId) -> BlockId {
         self.id(Home::Unsettled, self.code.address(id))
     }
 
-    fn look_up(&self, address: u64) -> BlockId {
+    fn look_up(&mut self, address: u64) -> BlockId {
         let (machine, since) = (&self.code.machine, self.space.since);
         let region = self.space.pid.and_then(|pid| {
             // A trace's time is that of its last timing packet, which may precede the mapping.
@@ -219,16 +234,24 @@ impl Graph {
             };
             machine.region(pid, since, address).or_else(later)
         });
-        let home = region.map_or(Home::Unmapped, |region| self.code.home(region));
+        let home = match (region, self.last_region) {
+            (None, _) => Home::Unmapped,
+            (Some(region), Some((last, home))) if region == last => home,
+            (Some(region), _) => self.last_region.insert((region, self.code.home(region))).1,
+        };
         self.id(home, address)
     }
 
-    fn id(&self, home: Home, address: u64) -> BlockId {
-        self.code.id(Key {
-            home,
-            address,
-            mode: self.space.mode,
-            cut: None,
-        })
+    fn id(&mut self, home: Home, address: u64) -> BlockId {
+        let (mode, cut) = (self.space.mode, None);
+        (self.code.numbers).of(
+            Key {
+                home,
+                address,
+                mode,
+                cut,
+            },
+            &mut self.chunks,
+        )
     }
 }

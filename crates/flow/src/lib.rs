@@ -14,6 +14,7 @@ mod flow;
 mod graph;
 mod mark;
 mod naming;
+mod numbers;
 mod ordered;
 mod piece;
 mod reader;

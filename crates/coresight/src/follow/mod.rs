@@ -346,8 +346,14 @@ impl<S: Outlet> Follower<'_, S> {
 
     #[inline(always)]
     fn find(&mut self, address: Address) -> BlockId {
+        // Apart from the other modes, since a copy of the space would stall the hottest path.
+        if self.state.who.space.mode == sillage_flow::Mode::A64 {
+            self.state.who.was_thumb = address.is_thumb;
+            self.graph.enter(&self.state.who.space);
+            return self.graph.find(address.value);
+        }
         let (space, address) = self.state.who.place(address);
-        self.graph.enter(space);
+        self.graph.enter(&space);
         self.graph.find(address)
     }
 

@@ -58,7 +58,7 @@ impl Decoder for Replay {
 impl Job for Replay {
     fn resume(&mut self, flow: &Flow, graph: &mut Graph, out: &mut Writer) -> bool {
         for (pid, addresses) in &self.0 {
-            graph.enter(Space {
+            graph.enter(&Space {
                 pid: Some(*pid),
                 since: 0,
                 mode: Mode::Bits64,

@@ -351,7 +351,7 @@ impl<'a, S: Sink> Decoding<'a, S> {
         let state = &*self.state;
         let is_foreign = state.is_guest && state.config.is_of_host;
         self.graph
-            .enter(state.context.space(state.mode, is_foreign));
+            .enter(&state.context.space(state.mode, is_foreign));
     }
 
     /// Applies `change` to the context. Returns whether that begins another thread's turn.
