@@ -11,8 +11,10 @@ struct Compiler<'a> {
     decoders: &'a mut Decoders,
     output: &'a mut Output,
     groups: HashMap<&'a str, &'a Group>,
-    /// That of the file being read.
+    /// Those of the file being read.
     origin: Origin,
+    title: &'a str,
+    source: &'a str,
     event_names: BTreeMap<Origin, BTreeMap<String, usize>>,
     syscall_names: BTreeMap<String, usize>,
     context_names: BTreeSet<(Origin, String)>,
@@ -25,6 +27,8 @@ pub fn compile(decoders: &mut Decoders, output: &mut Output) -> Result<()> {
         output,
         groups: HashMap::new(),
         origin: Origin::Linux,
+        title: "",
+        source: "",
         event_names: BTreeMap::new(),
         syscall_names: BTreeMap::new(),
         context_names: BTreeSet::new(),
@@ -44,8 +48,9 @@ pub fn compile(decoders: &mut Decoders, output: &mut Output) -> Result<()> {
     compiler.finish()
 }
 
-impl Compiler<'_> {
-    fn file(&mut self, file: &EventFile) -> Result<()> {
+impl<'a> Compiler<'a> {
+    fn file(&mut self, file: &'a EventFile) -> Result<()> {
+        (self.title, self.source) = (&file.title, &file.source);
         (self.origin, self.decoders.origin) = (file.system, file.system);
         let mut members: Vec<Event> = file.call.iter().flat_map(families::expand_call).collect();
         for family in &file.family {
@@ -81,7 +86,13 @@ impl Compiler<'_> {
             self.output.count(Array::Entries),
         )?;
         let fields = self.gather(&event.groups, &event.fields, 0)?;
-        let texts = [&event.summary, &event.when, &event.note, &event.source];
+        let texts = [
+            &event.summary,
+            &event.when,
+            &event.note,
+            &event.source,
+            &event.only,
+        ];
         self.entry(
             &event.names,
             texts.map(String::as_str),
@@ -106,7 +117,7 @@ impl Compiler<'_> {
         }
         self.entry(
             &names,
-            [&call.summary, "", &call.note, &call.source],
+            [&call.summary, "", &call.note, &call.source, &call.only],
             arguments,
             exit,
         )
@@ -115,15 +126,23 @@ impl Compiler<'_> {
     fn entry(
         &mut self,
         names: &[String],
-        texts: [&str; 4],
+        texts: [&str; 5],
         fields: toml::Table,
         exit: toml::Table,
     ) -> Result<()> {
-        let [summary, when, note, source] = texts.map(|text| self.output.text(text.trim()));
+        let [summary, when, note, source, only] = texts;
+        let source = if source.is_empty() {
+            self.source
+        } else {
+            source
+        };
+        let [summary, when, note, source, only, subsystem] =
+            [summary, when, note, source, only, self.title]
+                .map(|text| self.output.text(text.trim()));
         let origin = self.origin;
         let record = format!(
             "EntryRecord {{ origin: Origin::{origin:?}, names: {}, summary: {summary}, when: {when}, note: {note}, source: {source}, \
-             fields: {}, exit_fields: {} }}",
+             only: {only}, subsystem: {subsystem}, fields: {}, exit_fields: {} }}",
             self.output.words(names),
             self.fields(fields)?,
             self.fields(exit)?,
@@ -214,7 +233,7 @@ impl Compiler<'_> {
             index.map_or("None".into(), |index| format!("Some(Decoder({index}))"))
         };
         Ok(format!(
-            "FieldRecord {{ name: {}, meaning: {}, unit: {}, related: {}, kernel_name: {}, also: {}, \
+            "FieldRecord {{ name: {}, meaning: {}, unit: {}, related: {}, kernel_name: {}, also: {}, only: {}, \
              special: {}, decoder: {} }}",
             self.output.text(name),
             self.output.text(field.meaning.trim()),
@@ -222,6 +241,7 @@ impl Compiler<'_> {
             self.output.text(related),
             self.output.text(&field.kernel),
             self.output.words(&field.also),
+            self.output.text(&field.only),
             reference(special),
             reference(decoder),
         ))

@@ -5,7 +5,8 @@ use crate::source::{Call, Event, Family};
 
 pub fn expand_family(family: &Family) -> Result<Vec<Event>> {
     let event = |name: String, summary: String, pairing: String| Event {
-        names: vec![name],
+        names: name.split(' ').map(str::to_owned).collect(),
+        only: String::new(),
         numbers: None,
         summary,
         when: format!("{} {pairing}", family.when),
@@ -52,6 +53,7 @@ pub fn expand_call(call: &Call) -> Vec<Event> {
         when,
         note: call.note.clone(),
         source: String::new(),
+        only: String::new(),
         groups: call.groups.clone(),
         fields: call
             .fields

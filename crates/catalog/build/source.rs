@@ -23,6 +23,12 @@ pub enum Origin {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EventFile {
+    /// Of its subsystem.
+    #[serde(default)]
+    pub title: String,
+    /// That of each entry that names none.
+    #[serde(default)]
+    pub source: String,
     #[serde(default)]
     pub system: Origin,
     #[serde(default)]
@@ -61,6 +67,9 @@ pub struct Event {
     pub note: String,
     #[serde(default)]
     pub source: String,
+    /// The kernels or tracers that have it, if Linux 6.1 on x86-64 does not.
+    #[serde(default)]
+    pub only: String,
     #[serde(default, rename = "use")]
     pub groups: Vec<String>,
     #[serde(default)]
@@ -80,6 +89,7 @@ pub struct Family {
     pub groups: Vec<String>,
     #[serde(default)]
     pub fields: toml::Table,
+    /// By its names, with spaces between them.
     #[serde(default)]
     pub events: BTreeMap<String, String>,
     /// Operations that have an `_ENTRY` and an `_EXIT` event.
@@ -120,6 +130,8 @@ pub struct Syscall {
     #[serde(default)]
     pub note: String,
     #[serde(default)]
+    pub only: String,
+    #[serde(default)]
     pub source: String,
     #[serde(default, rename = "use")]
     pub groups: Vec<String>,
@@ -144,6 +156,8 @@ pub struct Field {
     #[serde(default)]
     pub flags: BTreeMap<String, String>,
     pub kernels: Option<String>,
+    #[serde(default)]
+    pub only: String,
     #[serde(default)]
     pub also: Vec<String>,
     #[serde(default)]

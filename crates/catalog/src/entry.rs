@@ -184,6 +184,15 @@ impl EventEntry {
         self.record.source.optional()
     }
 
+    /// The kernels or tracers that have it, if Linux 6.1 on x86-64 does not.
+    pub fn only(self) -> Option<&'static str> {
+        self.record.only.optional()
+    }
+
+    pub fn subsystem(self) -> &'static str {
+        self.record.subsystem.get()
+    }
+
     pub fn fields(self) -> impl Iterator<Item = FieldEntry> {
         let (own, exit) = (
             self.record.fields.of(&FIELDS),
@@ -249,6 +258,11 @@ impl FieldEntry {
 
     pub fn meaning(self) -> &'static str {
         self.record.meaning.get()
+    }
+
+    /// As [`EventEntry::only`].
+    pub fn only(self) -> Option<&'static str> {
+        self.record.only.optional()
     }
 
     pub fn unit(self) -> Option<&'static str> {

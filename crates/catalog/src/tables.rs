@@ -71,6 +71,8 @@ pub(crate) struct EntryRecord {
     pub when: Text,
     pub note: Text,
     pub source: Text,
+    pub only: Text,
+    pub subsystem: Text,
     pub fields: Span,
     pub exit_fields: Span,
 }
@@ -83,6 +85,7 @@ pub(crate) struct FieldRecord {
     pub related: Text,
     pub kernel_name: Text,
     pub also: Span,
+    pub only: Text,
     /// The field's own special values, which win over its decoder.
     pub special: Option<Decoder>,
     pub decoder: Option<Decoder>,

@@ -238,7 +238,9 @@ fn not_a_trace(file: &Location) -> Box<Notice> {
     } else {
         (
             format!("no trace here: it is no archive, and none of {TRIED}"),
-            Some("if it is a bare CTF stream, name its metadata with --metadata FILE"),
+            Some(
+                "if it is a bare CTF stream, name its metadata with --metadata FILE; if it is from a debug probe's SWO pin, add --input-format itm",
+            ),
         )
     };
     Box::new(Notice {

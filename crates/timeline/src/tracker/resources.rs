@@ -32,6 +32,8 @@ pub struct Row {
 fn title(resource: Resource<'_>) -> String {
     let (number, name) = (resource.number, String::from_utf8_lossy(resource.name));
     match resource.family {
+        // A Cortex-M numbers its exceptions otherwise than its interrupts.
+        Family::IrqLine if name.starts_with("IRQ ") => name.into(),
         Family::IrqLine => format!("IRQ {number} {name}").trim_end().into(),
         _ if !name.is_empty() => name.into(),
         Family::Vector => format!("vector {number}"),
