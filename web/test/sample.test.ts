@@ -239,3 +239,13 @@ test("the theme follows the system and can be switched, and a dense screen gets 
   assert.equal(await ui.pixelsOf("vdc", "disk-writing", 1), 0);
   assert.ok(await ui.pixelsOf("vdc", "disk-writing", 0));
 });
+
+test("the reference lists the trace's events, and finds any other by its words", async (t) => {
+  const { page } = await Driver.open(t, sample, "#tab=reference");
+  await page.getByText(/The trace declares [\d,]+ events/).waitFor();
+  await page.getByLabel("Search the reference").fill("block request driver issue");
+  await page.locator(".hits button", { hasText: "block_rq_issue" }).first().click();
+  const row = page.locator(".reference article tr", { hasText: "nr_sector" }).first();
+  assert.match(await row.innerText(), /512-byte sectors/);
+  assert.match(await page.locator(".reference article").innerText(), /Source: .*block\.h/);
+});

@@ -1,15 +1,14 @@
 //! Compiles `decoders.toml`, the tables of `values/`, and those written inside a field.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use crate::Result;
 use crate::abi::Abis;
 use crate::output::{Array, Output};
 use crate::source::{
     self, Builtin, Dimension, LowBits, Numbers, Origin, Table, TableKind, ValueFile,
 };
 use crate::version::{Kernels, Version};
+use crate::{Result, row};
 
 #[derive(Default)]
 pub struct Decoders {
@@ -217,13 +216,7 @@ impl Decoders {
 
     fn record(&self, decoder: &Decoder, output: &mut Output) -> Result<String> {
         let mut rows: Vec<&Row> = decoder.rows.iter().collect();
-        match decoder.kind {
-            // Combinations come first, so that they claim their bits.
-            Some(TableKind::Flags) => {
-                rows.sort_by_key(|row| (Reverse(row.value.count_ones()), row.value))
-            }
-            _ => rows.sort_by_key(|row| row.value),
-        }
+        rows.sort_by_key(|it| row::order(it.value, decoder.kind == Some(TableKind::Flags)));
         let rows = rows.into_iter().map(|row| row.record(output)).collect();
         let mut cases = Vec::new();
         for (label, table) in &decoder.cases {
@@ -261,18 +254,8 @@ impl Decoders {
 }
 
 impl Row {
-    /// `text` is a label, then perhaps a colon and an explanation.
-    fn new(value: i128, text: &str, abis: Abis, kernels: Kernels) -> Result<Self> {
-        let (label, about) = text.split_once(": ").unwrap_or((text, ""));
-        if label.is_empty()
-            || !label
-                .chars()
-                .all(|c| matches!(c, ' '..='~') && !matches!(c, '"' | '\\'))
-        {
-            return Err(format!(
-                "`{label}` must be printable ASCII with no quotes or backslashes"
-            ));
-        }
+    fn new(key: &str, text: &str, abis: Abis, kernels: Kernels) -> Result<Self> {
+        let (value, label, about) = row::parse(key, text)?;
         Ok(Self {
             value,
             label: label.into(),
@@ -306,12 +289,7 @@ fn table_rows(table: &Table, constants: &Numbers, calls: &Numbers) -> Result<Vec
     let mut rows = Vec::new();
     let mut add = |text: &str, numbers: &BTreeMap<String, String>| -> Result<()> {
         for (value, names) in numbers {
-            rows.push(Row::new(
-                integer(value)?,
-                text,
-                abi_set(names)?.and(abis),
-                kernels,
-            )?);
+            rows.push(Row::new(value, text, abi_set(names)?.and(abis), kernels)?);
         }
         Ok(())
     };
@@ -337,22 +315,13 @@ fn numbered_rows(
 ) -> Result<Vec<Row>> {
     let mut rows: Vec<Row> = Vec::new();
     for (key, text) in values {
-        let value = integer(key)?;
+        let value = row::integer(key)?;
         if rows.iter().any(|row| row.value == value) {
             return Err(format!("value {key} is defined twice"));
         }
-        rows.push(Row::new(value, text, abis, kernels)?);
+        rows.push(Row::new(key, text, abis, kernels)?);
     }
     Ok(rows)
-}
-
-fn integer(key: &str) -> Result<i128> {
-    match (key.strip_prefix("0x"), key.strip_prefix("0o")) {
-        (Some(digits), _) => i128::from_str_radix(digits, 16),
-        (_, Some(digits)) => i128::from_str_radix(digits, 8),
-        _ => key.parse(),
-    }
-    .map_err(|_| format!("`{key}` is not an integer"))
 }
 
 fn abi_set(names: &str) -> Result<Abis> {

@@ -9,6 +9,8 @@ mod decoders;
 mod entries;
 mod families;
 mod output;
+#[path = "../src/row.rs"]
+mod row;
 mod source;
 #[allow(dead_code)]
 #[path = "../src/platform/version.rs"]

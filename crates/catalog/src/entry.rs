@@ -3,7 +3,7 @@
 use crate::names::{CallEvent, Side, tracepoint};
 use crate::platform::Platform;
 use crate::tables::{
-    CALL_NUMBER, CONTEXTS, Decoder, ENTRIES, EntryRecord, FIELDS, FieldRecord, Kind, Origin, Row,
+    Added, CALL_NUMBER, CONTEXTS, Decoder, ENTRIES, EntryRecord, FieldRecord, Kind, Origin, Row,
     SEQUENCE_LENGTH, SYSCALL_NAMES, look_up,
 };
 use crate::volume::Volume;
@@ -29,7 +29,7 @@ pub struct FieldEntry {
 }
 
 /// A value or a flag that has a name.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
 pub struct SpecialValue {
     /// In decimal, or in hexadecimal for a flag.
     pub value: String,
@@ -75,13 +75,33 @@ pub fn events() -> impl Iterator<Item = EventEntry> {
 }
 
 pub(crate) fn all_events() -> impl Iterator<Item = EventEntry> {
-    ENTRIES.iter().flat_map(|record| {
-        let views: &[View] = match record.when.optional() {
-            Some(_) => &[View::Tracepoint],
-            None => &[View::Call(Side::Entry), View::Call(Side::Exit)],
+    all_entries().flat_map(|entry| {
+        let views: &[View] = match entry.view {
+            View::WholeCall => &[View::Call(Side::Entry), View::Call(Side::Exit)],
+            _ => &[View::Tracepoint],
         };
-        views.iter().map(move |&view| EventEntry { record, view })
+        views.iter().map(move |&view| EventEntry { view, ..entry })
     })
+}
+
+/// Of all systems. A system call is one.
+pub(crate) fn all_entries() -> impl Iterator<Item = EventEntry> {
+    let own = Added::get().into_iter().flat_map(|it| &it.entries);
+    own.chain(&ENTRIES)
+        .map(|record| match (record.origin, record.when.optional()) {
+            (Origin::Linux, None) => EventEntry {
+                record,
+                view: View::WholeCall,
+            },
+            _ => EventEntry::of(record),
+        })
+}
+
+/// A user's entry, which comes before any other. Its name may lack the `system:` in front.
+pub(crate) fn own_event(name: &str) -> Option<EventEntry> {
+    let added = Added::get()?;
+    let index = (added.names.get(name)).or_else(|| added.names.get(name.split_once(':')?.1))?;
+    Some(EventEntry::of(&added.entries[*index]))
 }
 
 /// The name of each of [`events`].
@@ -152,6 +172,16 @@ impl EventEntry {
         }
     }
 
+    /// All that it goes by; for a system call, the bare ones.
+    pub fn names(self) -> impl Iterator<Item = &'static str> {
+        self.record.names.words()
+    }
+
+    /// Without what is the same for every system call.
+    pub(crate) fn own_when(self) -> &'static str {
+        self.record.when.get()
+    }
+
     pub fn summary(self) -> &'static str {
         self.record.summary.get()
     }
@@ -195,8 +225,8 @@ impl EventEntry {
 
     pub fn fields(self) -> impl Iterator<Item = FieldEntry> {
         let (own, exit) = (
-            self.record.fields.of(&FIELDS),
-            self.record.exit_fields.of(&FIELDS),
+            self.record.fields.fields(),
+            self.record.exit_fields.fields(),
         );
         let (first, second): (&[_], &[_]) = match self.view {
             View::Tracepoint | View::WholeCall => (own, exit),
@@ -213,8 +243,8 @@ impl EventEntry {
     pub(crate) fn possible_fields(self) -> impl Iterator<Item = FieldEntry> {
         let other = match self.view {
             View::Tracepoint | View::WholeCall => &[],
-            View::Call(Side::Entry) => self.record.exit_fields.of(&FIELDS),
-            View::Call(Side::Exit) => self.record.fields.of(&FIELDS),
+            View::Call(Side::Entry) => self.record.exit_fields.fields(),
+            View::Call(Side::Exit) => self.record.fields.fields(),
         };
         self.fields()
             .chain(other.iter().map(|record| FieldEntry { record }))
@@ -267,6 +297,11 @@ impl FieldEntry {
 
     pub fn unit(self) -> Option<&'static str> {
         self.record.unit.optional()
+    }
+
+    /// Whether its values have readings.
+    pub fn has_decoder(self) -> bool {
+        self.record.decoder.is_some()
     }
 
     /// The values named in the entry itself. [`Meaning::values`](crate::Meaning::values) adds a platform's.

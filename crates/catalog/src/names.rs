@@ -1,6 +1,6 @@
 //! The ways in which tracers spell one event.
 
-use crate::tables::{EVENT_NAMES, EntryRecord, FIELDS, look_up};
+use crate::tables::{EVENT_NAMES, EntryRecord, look_up};
 use crate::volume::{rtems_entry, rtems_spelling};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -88,7 +88,7 @@ fn counter(name: &str) -> Option<&'static EntryRecord> {
     let mut entries = (words.take(if name.contains('/') { 2 } else { 1 }))
         .filter_map(|word| look_up(&EVENT_NAMES, word));
     entries.find(|entry| {
-        let mut fields = entry.fields.of(&FIELDS).iter();
+        let mut fields = entry.fields.fields().iter();
         fields.any(|field| field.name.get() == "period")
     })
 }

@@ -2,11 +2,67 @@
 //!
 //! Records refer to each other by index. Pointers would need relocating each time the program starts.
 
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
 use crate::platform::{Abis, Dimensions, Kernels};
 
 include!(concat!(env!("OUT_DIR"), "/tables.rs"));
 
 static TEXT: &str = include_str!(concat!(env!("OUT_DIR"), "/text.txt"));
+
+/// A user's own records. Their indexes go on from those of the compiled arrays.
+#[derive(Default)]
+pub(crate) struct Added {
+    text: String,
+    words: Vec<Text>,
+    rows: Vec<Row>,
+    decoders: Vec<DecoderRecord>,
+    fields: Vec<FieldRecord>,
+    pub entries: Vec<EntryRecord>,
+    pub names: HashMap<String, usize>,
+}
+
+static ADDED: OnceLock<Added> = OnceLock::new();
+
+fn append<T>(compiled: &[T], own: &mut Vec<T>, more: Vec<T>) -> Span {
+    let start = compiled.len() + own.len();
+    own.extend(more);
+    Span(start as u32, (compiled.len() + own.len()) as u32)
+}
+
+impl Added {
+    pub(crate) fn get() -> Option<&'static Self> {
+        ADDED.get()
+    }
+
+    pub(crate) fn install(self) {
+        _ = ADDED.set(self);
+    }
+
+    pub(crate) fn text(&mut self, text: &str) -> Text {
+        let start = TEXT.len() + self.text.len();
+        self.text += text.trim();
+        Text(start as u32, (TEXT.len() + self.text.len()) as u32)
+    }
+
+    pub(crate) fn words(&mut self, words: &[String]) -> Span {
+        let words = words.iter().map(|word| self.text(word)).collect();
+        append(&WORDS, &mut self.words, words)
+    }
+
+    pub(crate) fn rows(&mut self, rows: Vec<Row>) -> Span {
+        append(&ROWS, &mut self.rows, rows)
+    }
+
+    pub(crate) fn fields(&mut self, fields: Vec<FieldRecord>) -> Span {
+        append(&FIELDS, &mut self.fields, fields)
+    }
+
+    pub(crate) fn decoder(&mut self, record: DecoderRecord) -> Decoder {
+        Decoder(append(&DECODERS, &mut self.decoders, vec![record]).0)
+    }
+}
 
 /// A range of `TEXT`.
 #[derive(Clone, Copy, Debug)]
@@ -14,7 +70,9 @@ pub(crate) struct Text(u32, u32);
 
 impl Text {
     pub(crate) fn get(self) -> &'static str {
-        &TEXT[self.0 as usize..self.1 as usize]
+        let (start, end) = (self.0 as usize, self.1 as usize);
+        let own = || Added::get().map_or("", |it| &it.text[start - TEXT.len()..end - TEXT.len()]);
+        TEXT.get(start..end).unwrap_or_else(own)
     }
 
     pub(crate) fn optional(self) -> Option<&'static str> {
@@ -27,12 +85,22 @@ impl Text {
 pub(crate) struct Span(u32, u32);
 
 impl Span {
-    pub(crate) fn of<T>(self, array: &'static [T]) -> &'static [T] {
-        &array[self.0 as usize..self.1 as usize]
+    pub(crate) const EMPTY: Self = Self(0, 0);
+
+    fn of<T>(self, compiled: &'static [T], own: fn(&Added) -> &[T]) -> &'static [T] {
+        let (start, end, skipped) = (self.0 as usize, self.1 as usize, compiled.len());
+        let own = || Added::get().map_or(&[][..], |it| &own(it)[start - skipped..end - skipped]);
+        compiled.get(start..end).unwrap_or_else(own)
+    }
+
+    pub(crate) fn fields(self) -> &'static [FieldRecord] {
+        self.of(&FIELDS, |it| &it.fields)
     }
 
     pub(crate) fn words(self) -> impl Iterator<Item = &'static str> {
-        self.of(&WORDS).iter().map(|word| word.get())
+        self.of(&WORDS, |it| &it.words)
+            .iter()
+            .map(|word| word.get())
     }
 }
 
@@ -59,6 +127,8 @@ pub(crate) enum Origin {
     Rtos,
     /// Instruction traces: their packets, steps and gaps.
     Flow,
+    /// A user's, which apply to any trace.
+    Own,
 }
 
 /// An event or a system call.
@@ -101,16 +171,16 @@ impl Decoder {
     }
 
     pub(crate) fn record(self) -> &'static DecoderRecord {
-        &DECODERS[self.0 as usize]
+        &Span(self.0, self.0 + 1).of(&DECODERS, |it| &it.decoders)[0]
     }
 
     /// Sorted by value, except that a set of flags has its combinations first.
     pub(crate) fn rows(self) -> &'static [Row] {
-        self.record().rows.of(&ROWS)
+        self.record().rows.of(&ROWS, |it| &it.rows)
     }
 
     pub(crate) fn cases(self) -> &'static [Case] {
-        self.record().cases.of(&CASES)
+        self.record().cases.of(&CASES, |_| &[])
     }
 
     /// Whether it was written inside a field.

@@ -28,11 +28,15 @@ impl Volume {
             Origin::Zephyr => self == Self::Zephyr,
             Origin::Rtos => !matches!(self, Self::Linux | Self::Flow),
             Origin::Flow => self == Self::Flow,
+            Origin::Own => self != Self::Flow,
         }
     }
 
     /// The entry of an event by a name that a trace gives it.
     pub(crate) fn event(self, name: &str) -> Option<EventEntry> {
+        if let Some(entry) = entry::own_event(name) {
+            return Some(entry);
+        }
         let own = match self {
             Self::Linux => return entry::linux_event(name),
             Self::Flow => return look_up(&FLOW_NAMES, name).map(EventEntry::of),

@@ -26,10 +26,13 @@ pub struct Input {
     /// zephyr or zephyr-instrumentation. [default: the built-in map that fits]
     #[arg(long, value_name = "FILE")]
     map: Option<PathBuf>,
+    /// A folder of TOML files that describe your own events. [default: $SILLAGE_ENTRIES]
+    #[arg(long, value_name = "DIR", value_parser = existing)]
+    entries: Option<PathBuf>,
     /// A copy of tracefs or of its `events` folder, for the formats that a cut perf.data or
     /// trace.dat lacks.
     #[arg(long, value_name = "DIR", value_parser = existing)]
-    tracefs: Option<PathBuf>,
+    pub tracefs: Option<PathBuf>,
     /// Take perf's side-band records (mappings, names, forks, switches) for events too.
     #[arg(long)]
     side_band: bool,
@@ -166,11 +169,23 @@ impl Input {
         Ok(self.open_with(paths, true, SideBand::None)?.0)
     }
 
+    /// Gives the catalogue the user's own entries, and reports their mistakes.
+    pub fn add_entries(&self) {
+        static ONCE: std::sync::Once = std::sync::Once::new();
+        let usual = std::env::var_os("SILLAGE_ENTRIES").filter(|it| !it.is_empty());
+        if let Some(folder) = self.entries.clone().or(usual.map(PathBuf::from)) {
+            ONCE.call_once(|| {
+                _ = crate::report::show_briefly(&sillage_catalog::add_entries(&folder))
+            });
+        }
+    }
+
     /// The flags that another command needs to read the same traces in the same way.
     pub fn flags(&self) -> Vec<(&'static str, String)> {
         let files = [
             ("--metadata", &self.metadata),
             ("--map", &self.map),
+            ("--entries", &self.entries),
             ("--tracefs", &self.tracefs),
             ("--symfs", &self.code.symfs),
             ("--kallsyms", &self.code.kallsyms),
@@ -240,6 +255,7 @@ impl Input {
         metadata_only: bool,
         side_band: SideBand,
     ) -> Result<(System, Spools), Failure> {
+        self.add_entries();
         let options = self.options(metadata_only, side_band);
         let map = self.map.as_deref().map(Map::load);
         let map = map.transpose().map_err(Failure::Unreadable)?;
@@ -271,6 +287,7 @@ impl Input {
             self.side_band,
             &self.shift,
             self.max_unpacked,
+            self.stamps.timestamp_freq,
             self.platform.assumptions(),
         );
         sillage_index::Key::new(&files, &format!("{options:?}"))

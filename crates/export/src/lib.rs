@@ -1,4 +1,4 @@
-//! Private to Sillage: the timeline, or a profile, as a picture.
+//! Private to Sillage: the timeline, or a profile, as a picture; and the catalogue as pages.
 //!
 //! A [`Picture`] is a sink that folds intervals into columns one pixel wide, so that what it holds,
 //! and the SVG that it gives, depend on the picture's size alone.
@@ -8,8 +8,10 @@ mod flame;
 mod legend;
 mod picture;
 mod rows;
+mod site;
 mod svg;
 
 pub use flame::flame_graph;
 pub use picture::Picture;
+pub use site::site;
 pub use svg::Caption;

@@ -15,6 +15,7 @@ mod summary;
 mod system;
 #[cfg(test)]
 mod tests;
+pub mod undocumented;
 mod vocabulary;
 mod words;
 

@@ -1,4 +1,4 @@
-//! A field's value in words: the catalogue's or, failing that, the trace's own.
+//! A field's value in words: the catalogue's or, where that is unsure, the trace's own.
 
 use std::sync::Arc;
 
@@ -126,16 +126,25 @@ impl Words {
     /// Appends the words for `view`, if it has any.
     #[inline]
     pub fn describe(&self, view: View<'_>, event: Option<&Event<'_>>, out: &mut String) -> bool {
-        let glossed = |is_first, out: &mut String| {
-            let gloss = self
-                .gloss
-                .as_ref()
-                .filter(|it| it.comes_first() == is_first);
-            (gloss.zip(event)).is_some_and(|(gloss, event)| gloss.describe(view, event, out))
+        let related = event.and_then(|event| self.related(event));
+        let Some((gloss, event)) = self.gloss.as_ref().zip(event) else {
+            return self.describe_alone(view, related, out);
         };
-        glossed(true, out)
-            || self.describe_alone(view, event.and_then(|event| self.related(event)), out)
-            || glossed(false, out)
+        let is_surer = gloss.comes_first()
+            || self
+                .meaning
+                .as_ref()
+                .is_some_and(Meaning::is_of_some_kernels);
+        if is_surer {
+            return gloss.describe(view, event, out) || self.describe_alone(view, related, out);
+        }
+        let start = out.len();
+        let is_known = self.describe_alone(view, related, out) && out[start..] != *"unknown";
+        let end = out.len();
+        if !is_known && gloss.describe(view, event, out) {
+            out.drain(start..end);
+        }
+        out.len() > start
     }
 
     #[inline]

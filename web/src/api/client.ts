@@ -1,5 +1,6 @@
 import type { Span } from "../logic/span";
 import type { Axis, ChartSpan, Depths, LaneId, Lanes, Listing, SpanId, ThreadId } from "./calls";
+import type { Entry, EntryName, Hits } from "./reference";
 import type {
   EventBatch,
   Interval,
@@ -99,6 +100,14 @@ export class Client {
   /** With no tracks, of all threads. With no event, of the first in `Profile.events`. */
   profile(begin: number, end: number, tracks: TrackId[], event: string, signal?: AbortSignal): Promise<Profile> {
     return this.get("profile", { begin, end, tracks: tracks.join(), event }, signal);
+  }
+
+  reference(words: string, signal: AbortSignal): Promise<Hits> {
+    return this.get("reference", { words }, signal);
+  }
+
+  entry({ name, system }: EntryName, signal: AbortSignal): Promise<Entry> {
+    return this.get("reference/entry", { name, system: system ?? undefined }, signal);
   }
 
   samples(): Promise<Samples> {

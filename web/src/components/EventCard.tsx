@@ -1,5 +1,6 @@
 import type { Field, TraceEvent } from "../api/types";
 import { formatTime } from "../logic/format";
+import { useViewer } from "./hooks";
 import { TrackLink } from "./TrackLink";
 
 /** The first sentence, which opens to the rest. */
@@ -28,6 +29,8 @@ function FieldRow({ field: { name, raw, reading, meaning, unit } }: { field: Fie
 
 /** An event with each of its fields explained. */
 export function EventCard({ event }: { event: TraceEvent }) {
+  const viewer = useViewer();
+  const lookUp = () => viewer.set({ tab: "reference", entry: { name: event.name, system: null } });
   return (
     <article class="event">
       <p class="event-title">
@@ -40,7 +43,12 @@ export function EventCard({ event }: { event: TraceEvent }) {
           <TrackLink track={event.track} time={event.time ?? undefined} />
         )}
       </p>
-      {event.summary && <p>{event.summary}</p>}
+      <p>
+        {event.summary ?? <span class="muted">Undocumented.</span>}{" "}
+        <button type="button" class="link" onClick={lookUp}>
+          Reference
+        </button>
+      </p>
       <table>
         <tbody>
           {event.fields.map((field, i) => (

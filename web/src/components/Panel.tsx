@@ -12,6 +12,7 @@ import { useViewer } from "./hooks";
 import { IconButton } from "./Icon";
 import { Notes } from "./Notes";
 import { RangeTable } from "./RangeTable";
+import { Reference } from "./Reference";
 import { SelectionDetails } from "./SelectionDetails";
 
 const CONTENTS = {
@@ -20,6 +21,7 @@ const CONTENTS = {
   range: RangeTable,
   flame: FlameGraph,
   events: EventTable,
+  reference: Reference,
   notes: Notes,
 };
 const TITLES: Record<Tab, string> = {
@@ -28,6 +30,7 @@ const TITLES: Record<Tab, string> = {
   range: "Range",
   flame: "Flame graph",
   events: "Events",
+  reference: "Reference",
   notes: "Notes",
 };
 const LOWEST = 80;
@@ -41,6 +44,7 @@ function tabsOf({ timeline, state }: Viewer): Tab[] {
     range: hasEvents,
     flame: hasEvents && timeline.has_stacks,
     events: hasEvents,
+    reference: true,
     notes: true,
   };
   return TABS.filter((name) => isOffered[name]);
@@ -71,7 +75,11 @@ export function Panel() {
   const height =
     dragged ??
     Math.round(
-      tab === "flame" ? innerHeight * 0.45 : tab === "call" ? innerHeight * 0.34 : Math.min(260, innerHeight * 0.25),
+      tab === "flame" || tab === "reference"
+        ? innerHeight * 0.45
+        : tab === "call"
+          ? innerHeight * 0.34
+          : Math.min(260, innerHeight * 0.25),
     );
   const Content = tab && CONTENTS[tab];
   const notes = missing.length + notices.length + Math.min(1, losses.length);

@@ -5,7 +5,7 @@ import type { Moment, TrackId } from "../api/types";
 import type { Levels } from "./charts";
 import { clamp, confine, type Span } from "./span";
 
-export const TABS = ["call", "selection", "range", "flame", "events", "notes"] as const;
+export const TABS = ["call", "selection", "range", "flame", "events", "reference", "notes"] as const;
 export type Tab = (typeof TABS)[number];
 export const THEMES = ["system", "light", "dark"] as const;
 export type Theme = (typeof THEMES)[number];

@@ -1,4 +1,5 @@
 import type { ChartSpan, LaneId } from "../api/calls";
+import type { EntryName } from "../api/reference";
 import type { Interval, Moment, TrackId } from "../api/types";
 import type { Highlight, ThemeColors } from "../draw/palette";
 import type { Bookmark } from "../logic/hash";
@@ -48,6 +49,8 @@ export interface State extends Bookmark {
   chartHover: ChartHover | null;
   highlight: Highlight;
   showsHelp: boolean;
+  /** What the reference shows. */
+  entry: EntryName | null;
   /** Counts the answers that have reached the caches. */
   loads: number;
   isReachable: boolean;

@@ -72,6 +72,7 @@ export class Viewer {
       chartHover: null,
       highlight: null,
       showsHelp: false,
+      entry: null,
       loads: 0,
       isReachable: true,
       toast: null,

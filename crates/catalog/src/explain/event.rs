@@ -16,6 +16,15 @@ pub(super) struct Named {
 }
 
 impl Named {
+    pub(super) fn of(entry: EventEntry) -> Self {
+        let name = entry.name();
+        Self { name, entry }
+    }
+
+    pub(super) fn in_full(&self, setting: &mut Setting) -> Answer {
+        self.answer(self.all_fields(setting, true))
+    }
+
     /// Takes any letter case, and babeltrace2's colon.
     pub(super) fn event(volume: Volume, word: &str) -> Option<Self> {
         let word = word.trim_matches([':', '\'', '`']);
@@ -51,10 +60,7 @@ impl Named {
         };
         let mut having = volume.events().filter(has_all);
         let entry = having.next().filter(|_| having.next().is_none())?;
-        Some(Self {
-            name: entry.name(),
-            entry,
-        })
+        Some(Self::of(entry))
     }
 
     /// Whether the event or one of these fields is spelt as only perf and ftrace do.
@@ -108,7 +114,7 @@ impl Named {
         let is_nameless =
             line.has_nameless_values && line.fields.iter().all(|field| field.is_context);
         if line.fields.is_empty() || is_nameless {
-            fields.extend(self.all_fields(setting));
+            fields.extend(self.all_fields(setting, false));
         }
         let mut answer = self.answer(fields);
         if is_nameless {
@@ -121,7 +127,17 @@ impl Named {
         Answer {
             name: self.name.clone(),
             summary: self.entry.summary().into(),
-            when: Some(self.entry.when().into()),
+            when: Some(self.entry.when().into()).filter(|it: &String| !it.is_empty()),
+            also: self
+                .entry
+                .names()
+                .filter(|it| !self.name.ends_with(it))
+                .collect(),
+            only: self.entry.only(),
+            source: self.entry.source(),
+            system: Some(self.entry.system()),
+            subsystem: Some(self.entry.subsystem()),
+            is_own: self.entry.origin() == crate::tables::Origin::Own,
             note: self.entry.note().map(str::to_owned),
             fields,
             ..Answer::default()
@@ -151,7 +167,7 @@ impl Named {
             })
     }
 
-    fn all_fields(&self, setting: &mut Setting) -> Vec<FieldAnswer> {
+    fn all_fields(&self, setting: &mut Setting, is_alone: bool) -> Vec<FieldAnswer> {
         let kernel_names = setting.platform.uses_kernel_names();
         let name = |field: FieldEntry| {
             field
@@ -169,7 +185,16 @@ impl Named {
         };
         let fields = self.entry.fields().filter(|field| !is_hidden(field));
         fields
-            .map(|field| setting.field(name(field), Some(field), self.given()))
+            .map(|field| {
+                setting.field(
+                    name(field),
+                    Some(field),
+                    Given {
+                        is_alone,
+                        ..self.given()
+                    },
+                )
+            })
             .collect()
     }
 

@@ -16,16 +16,19 @@ use std::fmt;
 use event::Named;
 use line::Line;
 pub use line::integer;
+use serde::Serialize;
 use setting::Setting;
+pub(crate) use suggest::closest;
 
-use crate::entry::SpecialValue;
+use crate::entry::{EventEntry, SpecialValue};
 use crate::platform::Platform;
+use crate::tables::Origin;
 use crate::volume::Volume;
 
 /// Only this many values of a pasted line are answered.
 const MOST_FIELDS: usize = 1000;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Answer {
     /// The event, field or word that the query is about.
     pub name: String,
@@ -36,11 +39,55 @@ pub struct Answer {
     pub fields: Vec<FieldAnswer>,
     /// What was unknown and had to be assumed, such as `Linux 6.12`, `LTTng 2.13` and `x86-64`.
     pub assumed: Vec<String>,
+    /// The entry's other names.
+    pub also: Vec<&'static str>,
+    /// The kernels or tracers that have the event, if not all do.
+    pub only: Option<&'static str>,
+    pub source: Option<&'static str>,
+    pub system: Option<&'static str>,
+    pub subsystem: Option<&'static str>,
+    /// It has only what the event's format declares.
+    #[serde(rename = "undocumented")]
+    pub is_undocumented: bool,
     /// It is about instruction traces, and no tracer's events.
+    #[serde(skip)]
     pub is_of_flow: bool,
+    /// It is from a user's entry.
+    #[serde(skip)]
+    pub is_own: bool,
+}
+
+fn labelled<const N: usize>(
+    texts: [(&'static str, Option<String>); N],
+) -> Vec<(&'static str, String)> {
+    let given = texts
+        .into_iter()
+        .filter_map(|(label, text)| Some((label, text?)));
+    given.filter(|(_, text)| !text.is_empty()).collect()
+}
+
+impl FieldAnswer {
+    /// What follows its meaning, each with a label.
+    pub fn remarks(&self) -> Vec<(&'static str, String)> {
+        labelled([
+            ("Only", self.only.map(Into::into)),
+            ("Also named", Some(self.also.join(", "))),
+        ])
+    }
 }
 
 impl Answer {
+    /// What follows the summary, each with a label.
+    pub fn remarks(&self) -> Vec<(&'static str, String)> {
+        labelled([
+            ("When", self.when.clone()),
+            ("Note", self.note.clone()),
+            ("Only", self.only.map(Into::into)),
+            ("Also named", Some(self.also.join(", "))),
+            ("Source", self.source.map(Into::into)),
+        ])
+    }
+
     fn add_note(&mut self, more: &str) {
         self.note = Some(
             self.note
@@ -50,7 +97,7 @@ impl Answer {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct FieldAnswer {
     pub name: String,
     /// `None` for a pasted field that has no entry.
@@ -65,10 +112,15 @@ pub struct FieldAnswer {
     pub elsewhere: Vec<Alternative>,
     /// When the query names no event: those with this meaning or, for a word, each `event.field` that can hold it.
     pub events: Vec<String>,
+    #[serde(rename = "context")]
     pub is_context: bool,
+    pub also: Vec<&'static str>,
+    pub only: Option<&'static str>,
+    /// Its type, for a field of an undocumented event.
+    pub declared: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Alternative {
     /// Such as `Linux 3.9 to 4.1`, `perf and ftrace` or `MIPS, SPARC`.
     pub platform: String,
@@ -129,6 +181,23 @@ pub fn answer(query: &str, platform: Option<&Platform>) -> Result<Answer, NotFou
         answer.add_note("Only the first of the pasted events is explained.");
     }
     Ok(answer)
+}
+
+/// One entry in full, with all its fields' values.
+pub fn of_entry(entry: EventEntry, platform: Option<&Platform>) -> Answer {
+    let volume = match entry.origin() {
+        Origin::Linux | Origin::Own => Volume::Linux,
+        Origin::Rtems => Volume::Rtems,
+        Origin::Zephyr => Volume::Zephyr,
+        Origin::Rtos => Volume::OtherRtos,
+        Origin::Flow => Volume::Flow,
+    };
+    let setting = &mut Setting::new(volume, platform.filter(|it| it.is_linux()), false);
+    let answer = Named::of(entry).in_full(setting);
+    Answer {
+        assumed: setting.assumptions(),
+        ..answer
+    }
 }
 
 fn answer_from(

@@ -129,7 +129,11 @@ impl Setting {
             return answer;
         };
         answer.meaning = Some(entry.meaning().to_owned());
-        answer.unit = entry.unit();
+        (answer.unit, answer.only) = (entry.unit(), entry.only());
+        answer.also = entry
+            .spellings()
+            .filter(|it| *it != name && !name.ends_with(it))
+            .collect();
         answer.values = entry.special_values();
         let varies = Dimensions::of(entry.decoders());
         if let Some(value) = given.value {

@@ -32,7 +32,7 @@ pub(super) fn not_found(volume: Volume, name: &str) -> NotFound {
 }
 
 /// The names that are a few edits away, then those that contain `wanted`.
-pub(super) fn closest(wanted: &str, known: impl Iterator<Item = String>) -> Vec<String> {
+pub(crate) fn closest(wanted: &str, known: impl Iterator<Item = String>) -> Vec<String> {
     let wanted = wanted.to_ascii_lowercase();
     let tolerance = (wanted.len() + 1) / 4;
     let distance = |name: &str| {

@@ -59,7 +59,7 @@ impl Meaning {
             let field = platform.context_field(path)?;
             return Self::of_field(platform, field, false, shape);
         }
-        if !platform.is_linux() {
+        if !platform.is_linux() || crate::entry::own_event(event).is_some() {
             let field = platform.event(event)?.field(path)?;
             return Self::of_field(platform, field, false, shape);
         }
@@ -299,6 +299,14 @@ impl Meaning {
             low = value + 1;
         }
         (low <= high).then_some((low, high))
+    }
+
+    /// Whether its names come from a table that holds only for some kernels. A trace's own are then surer.
+    pub fn is_of_some_kernels(&self) -> bool {
+        let record = self.decoder.map(Decoder::record);
+        record.is_some_and(|it| {
+            it.varies.kernel && matches!(it.kind, Kind::Enum | Kind::Flags { .. })
+        })
     }
 
     /// False for durations, sizes and addresses, whose values seldom repeat.

@@ -249,7 +249,7 @@ impl Platform {
     /// The entry of one of this trace's events.
     pub fn event(&self, name: &str) -> Option<EventEntry> {
         let applies = !self.is_linux() || self.describes(name);
-        self.volume().filter(|_| applies)?.event(name)
+        entry::own_event(name).or_else(|| self.volume().filter(|_| applies)?.event(name))
     }
 
     /// Every event that has an entry for this system.

@@ -18,6 +18,7 @@ mod perf;
 mod perf_states;
 mod pitfalls;
 mod print;
+mod reference;
 mod rtems;
 mod serial;
 mod software_trace;

@@ -5,6 +5,7 @@
 //! `SILLAGE_SETS` is the folder in which the sets `ctf`, `linux`, `rtos`, `intel-pt` and `coresight` are unpacked; a relative path
 //! starts at the workspace. A missing set, a missing peer or a wrong number of cases is a failure.
 
+mod catalogue;
 mod convert;
 mod coresight;
 mod ctf;
@@ -35,7 +36,7 @@ use std::process::ExitCode;
 use libtest_mimic::{Arguments, Failed, Trial};
 
 fn main() -> ExitCode {
-    let groups: [(&str, Group); 21] = [
+    let groups: [(&str, Group); 22] = [
         ("valid", ctf::valid),
         ("invalid", ctf::invalid),
         ("disputed", disputed::trials),
@@ -46,6 +47,7 @@ fn main() -> ExitCode {
         ("convert", convert::trials),
         ("layout", layout::trials),
         ("lint", lint::trials),
+        ("catalogue", catalogue::trials),
         ("maps", maps::trials),
         ("meanings", meanings::trials),
         ("rtems", rtems::trials),

@@ -3,6 +3,7 @@
 mod interval;
 mod losses;
 mod profile;
+mod reference;
 mod rows;
 mod samples;
 mod summary;
@@ -35,6 +36,8 @@ pub(crate) fn find(path: &str, query: &Query) -> Option<Route> {
         "api/summary" => route(summary::answer, true),
         "api/profile" => route(profile::answer, true),
         "api/samples" => route(samples::answer, true),
+        "api/reference" => route(reference::search, true),
+        "api/reference/entry" => route(reference::entry, false),
         "api/calls/lanes" => route(calls::drawing::lanes, false),
         "api/calls/overview" => route(calls::drawing::overview, true),
         "api/calls/span" => route(calls::spans::span, false),

@@ -3,18 +3,20 @@
 mod flow;
 mod layout;
 mod map;
+mod reference;
+mod text;
 
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use serde_json::{Value, json};
+use serde_json::json;
 use sillage_catalog::Platform;
-use sillage_catalog::explain::{self, Answer, FieldAnswer, NotFound};
+use sillage_catalog::explain::{self, Answer, NotFound};
 use sillage_ctf::Location;
-use sillage_model::{Scope, Severity};
-use sillage_render::escape::for_terminal;
-use sillage_system::System;
+use sillage_model::Severity;
+use sillage_open::tracefs;
+use sillage_system::{System, undocumented};
 
 use crate::Outcome;
 use crate::args::{Format, Input, Output};
@@ -24,11 +26,6 @@ use crate::report::{self, Failure, Status};
 /// The most of standard input that is taken for a pasted line.
 const LINE_BYTES: u64 = 1 << 20;
 
-/// Events named for one meaning of a field.
-const LISTED: usize = 4;
-
-const WIDTH: usize = 100;
-
 /// Say what an event, a field, a value, a state, a packet, a lint code or a pasted line means, or draw CTF metadata's layout.
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -37,6 +34,8 @@ const WIDTH: usize = 100;
   sillage explain prev_state=256 --trace ~/lttng-traces/run
   sillage explain 'sched_switch: { prev_prio = 20, prev_state = 1024 }' --kernel 3.10
   sillage explain tip.pge
+  sillage explain --search tcp retransmit
+  sillage explain --list nvme
   sillage explain ~/lttng-traces/run/kernel/metadata --event 'sched_*'
   sillage explain --coverage ~/lttng-traces/run")]
 pub struct Explain {
@@ -44,7 +43,7 @@ pub struct Explain {
     /// path of CTF metadata or of a CTF trace.
     #[arg(
         value_name = "WHAT",
-        required_unless_present = "coverage",
+        required_unless_present_any = ["coverage", "list", "site"],
         allow_negative_numbers = true
     )]
     what: Vec<String>,
@@ -57,6 +56,15 @@ pub struct Explain {
     /// Count the events and fields of a trace, a metadata file or a tracefs events folder that have an entry.
     #[arg(long, value_name = "PATH", conflicts_with_all = ["what", "trace"])]
     coverage: Option<PathBuf>,
+    /// Find the entries that have all the words of WHAT.
+    #[arg(long, conflicts_with_all = ["coverage", "trace", "event", "list", "site"])]
+    search: bool,
+    /// List all entries; with WHAT, those of that subsystem or with such a name. JSON has them in full.
+    #[arg(long, conflicts_with_all = ["coverage", "trace", "event", "site"])]
+    list: bool,
+    /// Write all entries as static pages, into a new folder.
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["what", "coverage", "trace", "event", "format"])]
+    site: Option<PathBuf>,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
@@ -65,6 +73,14 @@ pub struct Explain {
 
 impl Explain {
     pub fn run(mut self) -> Outcome {
+        self.input.add_entries();
+        if let Some(folder) = &self.site {
+            return reference::site(folder);
+        } else if self.list {
+            return reference::list(&self.what, &self.output);
+        } else if self.search {
+            return reference::search(&self.what.join(" "), &self.output);
+        }
         if let Some(path) = self.coverage.take() {
             return super::coverage::run(path, &self.input, &self.output);
         }
@@ -108,9 +124,11 @@ impl Explain {
         let answer = own
             .map_or_else(listed, Ok)
             .map(flow::add_to)
-            .map_err(|unknown| Failure::Usage(why_not_found(&unknown, system.as_ref())))?;
+            .or_else(|unknown| undocumented(&unknown, system.as_ref(), &self.input).ok_or(unknown))
+            .map_err(|unknown| Failure::Usage(why_not_found(&unknown)))?;
         let has_entries = |platform: &Platform| platform.is_linux() || platform.rtos().is_some();
-        let is_guessed = system.is_some() && !answer.is_of_flow;
+        let is_guessed =
+            system.is_some() && !(answer.is_of_flow || answer.is_own || answer.is_undocumented);
         if let Some(platform) = platform.filter(|known| is_guessed && !has_entries(known)) {
             let tracer = platform
                 .facts()
@@ -129,12 +147,12 @@ impl Explain {
     fn write(&self, answer: &Answer, has_trace: bool) -> io::Result<()> {
         let mut console = Console::new(&self.output, true);
         match self.output.format {
-            Format::Text => write_text(answer, has_trace, &mut console),
+            Format::Text => text::write(answer, has_trace, &mut console),
             Format::Csv => {
-                let rows: Vec<_> = answer.fields.iter().map(field_as_json).collect();
+                let rows: Vec<_> = answer.fields.iter().map(|it| json!(it)).collect();
                 console.csv(&["name", "meaning", "unit", "raw", "reading"], &rows)
             }
-            format => console.json(&as_json(answer), format),
+            format => console.json(&json!(answer), format),
         }
     }
 
@@ -180,170 +198,35 @@ impl Explain {
     }
 }
 
-fn why_not_found(unknown: &NotFound, system: Option<&System>) -> String {
-    let mut classes = system.into_iter().flat_map(System::classes);
-    match (
-        classes.find(|class| class.name == unknown.name),
-        &unknown.suggestions[..],
-    ) {
-        (Some(class), _) => {
-            let fields = class.scope(Scope::Payload).map(|payload| payload.paths());
-            let fields = match fields.unwrap_or_default().join(", ") {
-                none if none.is_empty() => "no fields".into(),
-                names => format!("the fields {names}"),
-            };
-            format!("{unknown}; the trace declares it with {fields}")
-        }
-        (None, []) => unknown.to_string(),
-        (None, suggestions) => format!("{unknown}; did you mean {}?", suggestions.join(" or ")),
-    }
-}
-
-fn paragraph(console: &mut Console, first: &str, text: &str) -> io::Result<()> {
-    let (rest, text) = (" ".repeat(first.chars().count()), for_terminal(text));
-    let options = textwrap::Options::new(console.width().min(WIDTH))
-        .initial_indent(first)
-        .subsequent_indent(&rest);
-    writeln!(
-        console,
-        "{}",
-        textwrap::fill(
-            &text,
-            options
-                .break_words(false)
-                .word_splitter(textwrap::WordSplitter::NoHyphenation)
-        )
-    )
-}
-
-fn write_text(answer: &Answer, has_trace: bool, console: &mut Console) -> io::Result<()> {
-    writeln!(console, "{}", console.bold(&for_terminal(&answer.name)))?;
-    let is_repeated =
-        matches!(&answer.fields[..], [only] if only.meaning.as_ref() == Some(&answer.summary));
-    if !is_repeated {
-        paragraph(console, "  ", &answer.summary)?;
-    }
-    // Who asks about one field wants it before the rest of what there is to say of its event.
-    let is_about_field = answer.fields.len() == 1 && answer.when.is_some();
-    let (before, after) = answer.fields.split_at(usize::from(is_about_field));
-    let is_certain = has_trace && answer.assumed.is_empty();
-    for field in before {
-        write_field(field, is_certain, console)?;
-        writeln!(console)?;
-    }
-    for (label, text) in [("  When: ", &answer.when), ("  Note: ", &answer.note)] {
-        text.iter()
-            .try_for_each(|text| paragraph(console, label, text))?;
-    }
-    for field in after {
-        write_field(field, is_certain, console)?;
-    }
-    if !answer.assumed.is_empty() {
-        writeln!(console)?;
-        let how = if has_trace {
-            "the trace does not say"
-        } else {
-            "--trace TRACE gives the real ones"
-        };
-        let assumed = answer.assumed.join(", ");
-        paragraph(
-            console,
-            "",
-            &format!("Assumed: {assumed} ({how}; or give --kernel, --tracer, --arch)."),
-        )?;
-    }
-    Ok(())
-}
-
-fn write_field(field: &FieldAnswer, is_certain: bool, console: &mut Console) -> io::Result<()> {
-    let mut title = field.name.clone();
-    title.extend(field.raw.iter().map(|raw| format!(" = {raw}")));
-    title.extend(field.reading.iter().map(|reading| format!(" ({reading})")));
-    let remarks = [field.is_context.then_some("context"), field.unit]
-        .into_iter()
-        .flatten()
-        .collect::<Vec<_>>();
-    let remarks = if remarks.is_empty() {
-        String::new()
-    } else {
-        format!("  [{}]", remarks.join(", "))
+/// For an event that a trace or `--tracefs` declares, and that has no entry.
+fn undocumented(unknown: &NotFound, system: Option<&System>, input: &Input) -> Option<Answer> {
+    let event = unknown
+        .name
+        .split_once('.')
+        .map_or(&*unknown.name, |it| it.0);
+    let is_it = |name: &str| {
+        name == unknown.name
+            || name == event
+            || name.split_once(':').is_some_and(|it| it.1 == event)
     };
-    writeln!(
-        console,
-        "\n  {}{remarks}",
-        console.bold(&for_terminal(&title))
-    )?;
-    paragraph(
-        console,
-        "    ",
-        field
-            .meaning
-            .as_deref()
-            .unwrap_or("The catalogue has no entry for this field."),
-    )?;
-    if !field.events.is_empty() {
-        let (named, others) = field.events.split_at(field.events.len().min(LISTED));
-        let more = if others.is_empty() {
-            String::new()
-        } else {
-            format!(" and {} more", others.len())
-        };
-        paragraph(console, "    In: ", &format!("{}{more}", named.join(", ")))?;
+    let mut classes = system.into_iter().flat_map(System::classes);
+    if let Some(class) = classes.find(|class| is_it(&class.name)) {
+        let has_entry = system?.platform_of(class).event(&class.name).is_some();
+        return (!has_entry).then(|| undocumented::of_class(class));
     }
-    let width = field
-        .values
-        .iter()
-        .map(|value| value.value.len())
-        .max()
-        .unwrap_or(0);
-    for value in &field.values {
-        let text = value.meaning.map_or(value.name.into(), |meaning| {
-            format!("{}: {meaning}", value.name)
-        });
-        paragraph(console, &format!("      {:>width$}  ", value.value), &text)?;
-    }
-    if !is_certain && !field.elsewhere.is_empty() {
-        writeln!(console, "    Elsewhere:")?;
-        for other in &field.elsewhere {
-            paragraph(
-                console,
-                "      ",
-                &format!("{}: {}", other.platform, other.reading),
-            )?;
-        }
-    }
-    Ok(())
+    let formats = tracefs::event_names(input.tracefs.as_ref()?, &mut Vec::new());
+    let format = formats.into_iter().find(|it| is_it(&it.name))?;
+    sillage_catalog::event(&format.name)
+        .is_none()
+        .then(|| Answer {
+            note: Some(format!("The kernel prints it as {}", format.print_format)),
+            ..undocumented::answer(&format.name, format.fields.into_iter().zip(format.types))
+        })
 }
 
-fn field_as_json(field: &FieldAnswer) -> Value {
-    let values = field
-        .values
-        .iter()
-        .map(|value| json!({ "value": value.value, "name": value.name, "meaning": value.meaning }));
-    let elsewhere = field
-        .elsewhere
-        .iter()
-        .map(|other| json!({ "platform": other.platform, "reading": other.reading }));
-    json!({
-        "name": field.name,
-        "meaning": field.meaning,
-        "unit": field.unit,
-        "context": field.is_context,
-        "values": values.collect::<Vec<_>>(),
-        "raw": field.raw,
-        "reading": field.reading,
-        "elsewhere": elsewhere.collect::<Vec<_>>(),
-        "events": field.events,
-    })
-}
-
-fn as_json(answer: &Answer) -> Value {
-    json!({
-        "name": answer.name,
-        "summary": answer.summary,
-        "when": answer.when,
-        "note": answer.note,
-        "fields": answer.fields.iter().map(field_as_json).collect::<Vec<_>>(),
-        "assumed": answer.assumed,
-    })
+fn why_not_found(unknown: &NotFound) -> String {
+    match &unknown.suggestions[..] {
+        [] => format!("{unknown}; --search WORDS looks through the text"),
+        suggestions => format!("{unknown}; did you mean {}?", suggestions.join(" or ")),
+    }
 }
