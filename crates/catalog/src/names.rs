@@ -109,7 +109,8 @@ pub fn spellings(name: &str) -> Vec<String> {
 pub fn same_event(a: &str, b: &str) -> bool {
     if a.contains(':') && b.contains(':') {
         // Two providers may each have an event of one name.
-        return a == b;
+        let entry = |name| look_up(&EVENT_NAMES, name).map(std::ptr::from_ref);
+        return a == b || entry(a).is_some_and(|it| Some(it) == entry(b));
     }
     let is_recorded_as = |typed, name| rtems_entry(name).is_some() && rtems_spelling(typed) == name;
     if is_recorded_as(a, b) || is_recorded_as(b, a) {

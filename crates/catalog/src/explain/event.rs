@@ -58,9 +58,13 @@ impl Named {
                 .iter()
                 .all(|name| event.fields().any(|field| has_name(field, name)))
         };
-        let mut having = volume.events().filter(has_all);
-        let entry = having.next().filter(|_| having.next().is_none())?;
-        Some(Self::of(entry))
+        // The records of ftrace's latency tracers borrow the scheduler's names, and are seldom meant.
+        let (rare, usual): (Vec<_>, Vec<_>) =
+            (volume.events().filter(has_all)).partition(|it| it.name().starts_with("ftrace:"));
+        match (&usual[..], &rare[..]) {
+            (&[entry], _) | ([], &[entry]) => Some(Self::of(entry)),
+            _ => None,
+        }
     }
 
     /// Whether the event or one of these fields is spelt as only perf and ftrace do.

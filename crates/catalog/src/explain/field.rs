@@ -13,9 +13,6 @@ use crate::entry::{EventEntry, FieldEntry};
 /// Meanings that share a decoder are told apart up to this many. Beyond, as for `ret`, they are summed up as one.
 const MOST_MEANINGS: usize = 4;
 
-/// Of one name; the rarer ones are left out.
-const MOST_ANSWERS: usize = 12;
-
 type Use = (EventEntry, FieldEntry);
 
 /// Each is a name, its value, and whether it is surely a context. `None` if none has an entry.
@@ -23,12 +20,10 @@ pub(super) fn answer(
     given: &[(&str, Option<&Value>, bool)],
     setting: &mut Setting,
 ) -> Option<Answer> {
-    let (mut fields, mut left_out) = (Vec::new(), 0);
-    for &(name, value, is_context) in given {
-        let all = meanings(name, value, is_context, setting);
-        left_out += all.len().saturating_sub(MOST_ANSWERS);
-        fields.extend(all.into_iter().take(MOST_ANSWERS));
-    }
+    let fields: Vec<FieldAnswer> = given
+        .iter()
+        .flat_map(|&(name, value, is_context)| meanings(name, value, is_context, setting))
+        .collect();
     let summary = match fields.as_slice() {
         [] => return None,
         [only] => only.meaning.clone().unwrap_or_default(),
@@ -39,8 +34,6 @@ pub(super) fn answer(
     Some(Answer {
         name: names.join(", "),
         summary,
-        note: (left_out > 0)
-            .then(|| format!("{left_out} rarer meanings are left out: ask for EVENT.FIELD.")),
         fields,
         ..Answer::default()
     })

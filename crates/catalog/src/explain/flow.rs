@@ -24,6 +24,14 @@ pub(super) fn answer_prefixed(text: &str) -> Option<Result<Answer, NotFound>> {
 /// Takes what the tracers' entries have to say of `text`.
 pub(super) fn add_to(theirs: Result<Answer, NotFound>, text: &str) -> Result<Answer, NotFound> {
     match theirs {
+        // A constant that was typed in another letter case is less likely than a packet.
+        Ok(theirs)
+            if theirs.when.is_none()
+                && theirs.name != text
+                && Volume::Flow.event(text).is_some() =>
+        {
+            answer(text)
+        }
         Ok(mut theirs) => {
             if is_name(text) {
                 theirs.add_note(&format!(

@@ -49,7 +49,7 @@ fn fields_are_found_by_any_name() {
         events_with_field("prev_state")
             .map(|event| event.name())
             .collect::<Vec<_>>(),
-        ["sched_switch"]
+        ["ftrace:context_switch", "ftrace:wakeup", "sched_switch"]
     );
 }
 

@@ -60,8 +60,8 @@ fn a_line_from_print_is_explained_in_full() {
 fn an_unknown_name_gets_what_help_there_is() {
     run(&["explain", "sched_swich"]).says(2, "did you mean sched_switch");
     let ran = run(&["explain", "tick", "--trace", Trace::cut_ticks().path()]);
-    ran.says(2, "the trace declares it with the fields n");
-    assert_eq!(ran.stderr.lines().count(), 1, "the streams are not read");
+    assert_eq!(ran.stderr, "", "the streams are not read");
+    assert!(ran.text().contains("unsigned integer of 64 bits"));
 }
 
 #[test]

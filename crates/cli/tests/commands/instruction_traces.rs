@@ -56,7 +56,7 @@ fn every_packet_and_each_of_its_fields_has_an_entry() {
     assert_eq!(names.len(), 31, "{names:?}");
     let mut described = BTreeSet::new();
     for name in names {
-        let entry = ask(name);
+        let entry = ask(&format!("flow.{name}"));
         assert_eq!(entry.name, name);
         described.extend(entry.fields.into_iter().map(|field| (name, field.name)));
     }

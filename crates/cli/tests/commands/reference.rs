@@ -175,7 +175,7 @@ fn own_entries_serve_every_command_however_they_are_saved() {
             "{line}"
         );
         let answer = run(&["explain", "spin.ramp=2500", &flag, "--format=json"]).json();
-        assert_eq!(answer["fields"][0]["reading"], "2.5 µs");
+        assert_eq!(answer["fields"][0]["reading"], "2.5 us");
         assert!(
             run(&["explain", "--coverage", trace.path(), &flag])
                 .text()

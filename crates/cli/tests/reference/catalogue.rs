@@ -206,7 +206,7 @@ fn entries_fit_the_listings(folder: &Path) -> Result<(), Failed> {
     let mut faults = BTreeSet::new();
     for &entry in entries {
         let (name, listed) = (entry.name(), listed.get(&key(entry)));
-        if listed.is_none() && entry.only().is_none() && entry.field("period").is_none() {
+        if listed.is_none() && entry.only().is_none() && !entry.subsystem().starts_with("perf's") {
             faults.insert(format!("{name} is in neither listing, and has no `only`"));
         }
         if entry.subsystem().is_empty()

@@ -9,6 +9,8 @@ use crate::console::Console;
 
 /// Events named for one meaning of a field.
 const LISTED: usize = 4;
+/// Of one field's name, which may have hundreds.
+const MEANINGS: usize = 12;
 const WIDTH: usize = 100;
 
 pub fn paragraph(console: &mut Console, first: &str, text: &str) -> io::Result<()> {
@@ -46,8 +48,15 @@ pub fn write(answer: &Answer, has_trace: bool, console: &mut Console) -> io::Res
     for (label, text) in answer.remarks() {
         paragraph(console, &format!("  {label}: "), &text)?;
     }
-    for field in after {
-        write_field(field, is_certain, console)?;
+    for namesakes in after.chunk_by(|a, b| a.name == b.name && !b.events.is_empty()) {
+        (namesakes.iter().take(MEANINGS))
+            .try_for_each(|it| write_field(it, is_certain, console))?;
+        if let more @ 1.. = namesakes.len().saturating_sub(MEANINGS) {
+            writeln!(
+                console,
+                "\n  Rarer meanings: {more}. Ask for EVENT.FIELD, or for all with --format json."
+            )?;
+        }
     }
     if !answer.assumed.is_empty() {
         writeln!(console)?;
