@@ -20,14 +20,18 @@ pub(crate) fn bytes(words: &[&str]) -> impl Iterator<Item = u8> {
     (words.iter()).map(|word| u8::from_str_radix(word, 16).expect("a hexadecimal byte"))
 }
 
+pub(crate) fn for_each_statement(script: &str, mut each: impl FnMut(&str, &[&str])) {
+    for statement in script.split([';', '\n']) {
+        if let [name, words @ ..] = &Vec::from_iter(statement.split_whitespace())[..] {
+            each(name, words);
+        }
+    }
+}
+
 impl Packets {
     pub fn from_script(script: &str, program: &Program) -> Self {
         let mut packets = Self::default();
-        for statement in script.split([';', '\n']) {
-            if let [name, words @ ..] = &Vec::from_iter(statement.split_whitespace())[..] {
-                packets.add(name, words, program);
-            }
-        }
+        for_each_statement(script, |name, words| packets.add(name, words, program));
         packets
     }
 

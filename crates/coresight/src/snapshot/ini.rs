@@ -46,6 +46,17 @@ impl Section {
     }
 }
 
+fn without_comment(value: &str) -> &str {
+    if let Some((quoted, _)) = value.strip_prefix('"').and_then(|it| it.split_once('"')) {
+        return quoted;
+    }
+    let mut marks = value.match_indices([';', '#']).map(|(at, _)| &value[..at]);
+    marks
+        .find(|before| before.ends_with([' ', '\t']))
+        .unwrap_or(value)
+        .trim_end()
+}
+
 impl Ini {
     pub fn read(path: &Path, shown: PathBuf) -> Outcome<Self> {
         let (mut ini, mut bytes) = (
@@ -80,7 +91,7 @@ impl Ini {
                 (Some(Item::Property(key, Some(value))), Some(section)) => {
                     section.entries.push(Entry {
                         key: key.split('(').next().unwrap_or(key).trim_end().into(),
-                        value: value.trim_matches('"').into(),
+                        value: without_comment(value).into(),
                         line: number,
                     })
                 }

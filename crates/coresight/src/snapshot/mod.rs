@@ -175,6 +175,20 @@ impl Snapshot {
                 _ => {}
             }
         }
+        let has_device = |route: &&Entry| {
+            let mut names = devices.iter().filter_map(|it| it.get("device", "name"));
+            names.any(|name| same(&name.value, &route.key))
+        };
+        for route in trace
+            .entries("source_buffers")
+            .iter()
+            .filter(|it| !has_device(it))
+        {
+            notices.push(Notice {
+                severity: Severity::Warning,
+                ..*trace.error_at(route, &format!("no device is named {}", route.key))
+            });
+        }
         for device in units {
             let source = it.source(device, &trace, notices);
             it.sources.extend(keep(source, notices).flatten());

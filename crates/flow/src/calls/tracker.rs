@@ -75,13 +75,16 @@ impl<'a> Tracker<'a> {
         }
         let mut is_lost = self.is_lost[piece.buffer()];
         let mut following = self.following(index, listener);
-        let timebase = flow.timebase;
-        let reading = |moment: &Moment| Reading {
+        let (timebase, mut latest) = (flow.timebase, base.nanoseconds);
+        let mut reading = |moment: &Moment| Reading {
             instructions: base.instructions + (moment.instructions - start.instructions),
             cycles: (base.cycles).wrapping_add(moment.now.cycles.wrapping_sub(start.now.cycles)),
-            nanoseconds: (timebase.filter(|_| moment.now.ticks != 0))
-                .map_or(0, |it| it.nanoseconds(moment.now.ticks))
-                .max(base.nanoseconds),
+            // A counter that is reset, or a damaged stamp, must not make a duration negative.
+            nanoseconds: {
+                let timebase = timebase.filter(|_| moment.now.ticks != 0);
+                latest = latest.max(timebase.map_or(0, |it| it.nanoseconds(moment.now.ticks)));
+                latest
+            },
         };
         loop {
             if !L::HEARS_STEPS

@@ -184,11 +184,7 @@ impl Packets {
 
     pub fn from_script(script: &str, program: &Program) -> Self {
         let mut packets = Self::default();
-        for statement in script.split([';', '\n']) {
-            if let [name, words @ ..] = &Vec::from_iter(statement.split_whitespace())[..] {
-                packets.add(name, words, program);
-            }
-        }
+        crate::script::for_each_statement(script, |name, words| packets.add(name, words, program));
         packets
     }
 

@@ -131,6 +131,19 @@ fn a_stamp_is_the_time_of_the_branch_before_it() {
 }
 
 #[test]
+fn a_stamp_that_steps_back_gives_no_negative_time() {
+    let case = Case::new(LOOP);
+    let packets =
+        format!("{START}; time 100; atoms NE; time 900; atoms E; at .c; time 200; atoms EE");
+    let flow = case.open(&case.bytes(&packets), None);
+    let tree = crate::frames::tree(&flow, &case.inner.program, &Default::default());
+    assert_eq!(
+        tree.iter().map(|it| it.1.total.nanoseconds).max(),
+        Some(800)
+    );
+}
+
+#[test]
 fn after_a_loss_the_flow_resumes_at_the_next_sync_point() {
     let rest = "atoms NN; at f; atoms E; sync; at .c 0; atoms E";
     for (loss, gap) in [("overflow", "overflow"), ("db 08", "damage")] {

@@ -10,7 +10,12 @@ const FLOW: &str = "[on] main .a main .a [off to main]";
 
 #[test]
 fn the_files_may_be_saved_in_any_usual_way() {
-    let ways: [fn(&str) -> Vec<u8>; 6] = [
+    let ways: [fn(&str) -> Vec<u8>; 7] = [
+        |text| {
+            text.replace("etm\n", "etm  # checked\n")
+                .replace("0x10\n", "0x10\t; ID\n")
+                .into()
+        },
         |text| text.replace('\n', "\r\n").into(),
         |text| format!("\u{feff}; saved by a debugger\n\n{text}").into(),
         |text| text.replace('=', " = ").replace('\n', " \n\n").into(),
@@ -48,6 +53,12 @@ fn a_mistake_is_named_with_its_file() {
         ("TRCCONFIGR", "TRCCONFIG", "etm.ini", "TRCCONFIGR"),
         ("trace.bin", "absent.bin", "trace.ini", "absent.bin"),
         ("source_data", "zip", "trace.ini", "none of coresight"),
+        (
+            "name=etm",
+            "name=unit",
+            "trace.ini",
+            "no device is named etm",
+        ),
         ("metadata=", "meta=", "snapshot.ini", "metadata"),
     ] {
         let case = Case::new(CODE);
