@@ -13,6 +13,7 @@ mod records;
 mod repeat;
 mod report;
 mod rows;
+mod start;
 mod subject;
 mod viewer;
 
@@ -123,6 +124,7 @@ fn measure_lttng(subject: &Subject, rounds: u64) -> Result<()> {
     subject.verify_text()?;
     let times = measure::best_times(subject, rounds)?;
     println!("{}", report::speed(rows::SPEED, &times));
+    println!("{}", start::measure(subject, rounds)?);
     let longer = subject.longer(rows::LONGER)?;
     let peaks = measure::peak_memory(subject, longer.path(), rounds)?;
     println!("{}", report::memory(rows::MEMORY, &peaks));
