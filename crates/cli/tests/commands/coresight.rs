@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 
 use sillage_coresight::Table;
 
-use crate::instruction_traces::{ask, explained};
+use crate::instruction_traces::{ask, ask_packet, explained};
 use crate::support::run;
 
 const SAMPLE: &str = concat!(
@@ -135,9 +135,7 @@ fn every_packet_and_each_of_its_fields_has_an_entry() {
         "{found:?}"
     );
     for (name, field) in found {
-        // With the prefix, this one is a step's key.
-        let prefix = if name == "cycle_count" { "" } else { "flow." };
-        let entry = ask(&format!("{prefix}{name}"));
+        let entry = ask_packet(name);
         assert_eq!(entry.name, name);
         assert!(
             field.is_empty() || entry.fields.iter().any(|it| it.name == field),

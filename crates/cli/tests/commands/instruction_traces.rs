@@ -29,6 +29,12 @@ pub fn ask(query: &str) -> Answer {
     found
 }
 
+/// A name that Linux has too needs the prefix, which would turn some others into a step's keys.
+pub fn ask_packet(name: &str) -> Answer {
+    let found = answer(name, None).ok().filter(|it| it.is_of_flow);
+    found.unwrap_or_else(|| ask(&format!("flow.{name}")))
+}
+
 pub fn explained(query: &str) -> Value {
     run(&["explain", query, "--format", "json"]).json()
 }
@@ -56,7 +62,7 @@ fn every_packet_and_each_of_its_fields_has_an_entry() {
     assert_eq!(names.len(), 31, "{names:?}");
     let mut described = BTreeSet::new();
     for name in names {
-        let entry = ask(&format!("flow.{name}"));
+        let entry = ask_packet(name);
         assert_eq!(entry.name, name);
         described.extend(entry.fields.into_iter().map(|field| (name, field.name)));
     }
