@@ -122,7 +122,7 @@ test("the instruction axis keeps the calls in view, and leaves out what has only
   );
   assert.deepEqual(await ui.rows(), []);
   assert.deepEqual(await page.locator(".line.chart .name").allTextContents(), ["sorter/1201", "parser/1202"]);
-  assert.deepEqual(await page.getByRole("tab").count(), 2);
+  assert.deepEqual(await page.getByRole("tab").count(), 3);
   await page.keyboard.press("i");
   await ui.row("CPU 0").waitFor();
   assert.deepEqual(await ui.view(({ end }) => end === sorting.time?.end), sorting.time);
