@@ -47,7 +47,7 @@ pub struct Input {
     #[command(flatten)]
     pub jobs: Jobs,
     #[command(flatten)]
-    code: CodeArgs,
+    pub code: CodeArgs,
     #[command(flatten)]
     pub platform: PlatformArgs,
 }
@@ -74,6 +74,14 @@ pub struct CodeArgs {
 }
 
 impl CodeArgs {
+    /// Takes those that are given in place of its own.
+    pub fn replace(&mut self, symfs: Option<PathBuf>, elf: Vec<PathBuf>) {
+        self.symfs = symfs.or(self.symfs.take());
+        if !elf.is_empty() {
+            self.elf = elf;
+        }
+    }
+
     pub fn sources(&self) -> Sources {
         Sources {
             symfs: self.symfs.clone(),
@@ -278,12 +286,20 @@ impl Input {
     pub fn index_key(&self, paths: &[PathBuf]) -> sillage_index::Key {
         // The name of a built-in map is among the options, and no file.
         let map_file = self.map.iter().filter(|path| path.exists());
-        let files: Vec<_> = paths.iter().chain(&self.metadata).chain(map_file).collect();
+        // Spans are named after symbols.
+        let code = self.code.elf.iter().chain(&self.code.kallsyms);
+        let files: Vec<_> = paths
+            .iter()
+            .chain(&self.metadata)
+            .chain(map_file)
+            .chain(code)
+            .collect();
         let options = (
             paths.len(),
             self.input_format,
             &self.map,
             &self.tracefs,
+            &self.code.symfs,
             self.side_band,
             &self.shift,
             self.max_unpacked,

@@ -60,16 +60,10 @@ impl Console {
 
     /// `rows` are objects with the keys in `columns`.
     pub fn csv(&mut self, columns: &[&str], rows: &[Value]) -> io::Result<()> {
-        let cell = |value: &Value| match value {
-            Value::Null => String::new(),
-            Value::String(text) => for_spreadsheet(text).into_owned(),
-            other => json_for_terminal(other.to_string()),
-        };
         let mut writer = csv::Writer::from_writer(Vec::new());
         writer.write_record(columns)?;
-        rows.iter().try_for_each(|row| {
-            writer.write_record(columns.iter().map(|&column| cell(&row[column])))
-        })?;
+        rows.iter()
+            .try_for_each(|row| writer.write_record(csv_cells(columns, row)))?;
         self.write_all(
             &writer
                 .into_inner()
@@ -79,12 +73,29 @@ impl Console {
 
     /// `text` in bold, where there is colour.
     pub fn bold(&self, text: &str) -> String {
+        self.styled(1, text)
+    }
+
+    pub fn dim(&self, text: &str) -> String {
+        self.styled(2, text)
+    }
+
+    fn styled(&self, code: u8, text: &str) -> String {
         if self.color {
-            format!("\x1b[1m{text}\x1b[0m")
+            format!("\x1b[{code}m{text}\x1b[0m")
         } else {
             text.into()
         }
     }
+}
+
+/// `row` is an object with the keys in `columns`.
+pub fn csv_cells(columns: &[&str], row: &Value) -> impl Iterator<Item = String> {
+    columns.iter().map(|&column| match &row[column] {
+        Value::Null => String::new(),
+        Value::String(text) => for_spreadsheet(text).into_owned(),
+        other => json_for_terminal(other.to_string()),
+    })
 }
 
 fn start_pager() -> Option<Child> {

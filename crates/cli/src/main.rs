@@ -20,7 +20,7 @@ use commands::{babeltrace2, check, explain, info, print, view};
 use report::{Failure, Status};
 
 /// Commands that later versions will have. They win over paths already, so that no script changes meaning.
-const RESERVED: &[&str] = &["why", "diff", "sql"];
+const RESERVED: &[&str] = &["sql"];
 
 /// Turns system traces into understanding.
 ///
@@ -34,7 +34,8 @@ const RESERVED: &[&str] = &["why", "diff", "sql"];
     max_term_width = 100
 )]
 #[command(
-    after_help = "Exit status: 0 done; 1 the input is damaged, and all that was readable has been output; \
+    after_help = "Exit status: 0 done; 1 the input is damaged, and all that was readable has been output, or \
+                        `diff --fail-over` failed; \
                         2 wrong usage, nothing could be read, or a write failed."
 )]
 struct Arguments {
@@ -48,7 +49,9 @@ enum Command {
     Print(Box<print::Print>),
     Check(check::Check),
     Explain(explain::Explain),
-    Report(commands::totals::Report),
+    Report(Box<commands::totals::Report>),
+    Why(commands::why::Why),
+    Diff(Box<commands::diff::Diff>),
     Plot(commands::plot::Plot),
     View(view::View),
     Flow(Box<commands::flow::Flow>),
@@ -89,6 +92,8 @@ fn run(words: Vec<OsString>) -> Outcome {
         Ok(Command::Check(command)) => command.run(),
         Ok(Command::Explain(command)) => command.run(),
         Ok(Command::Report(command)) => command.run(),
+        Ok(Command::Why(command)) => command.run(),
+        Ok(Command::Diff(command)) => command.run(),
         Ok(Command::Plot(command)) => command.run(),
         Ok(Command::View(command)) => command.run(),
         Ok(Command::Flow(command)) => command.run(),

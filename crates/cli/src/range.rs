@@ -25,7 +25,7 @@ pub struct RangeArgs {
 
 impl RangeArgs {
     pub fn resolve(
-        self,
+        &self,
         system: &System,
         times: &Times,
     ) -> Result<(Option<i64>, Option<i64>), Failure> {

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+pub use sillage_analysis::words::count;
 use sillage_model::{Gap, GapKind, Notice, Place, Severity};
 use sillage_render::Times;
 use sillage_render::escape::for_terminal;
@@ -177,13 +178,4 @@ pub fn notice_of(gap: &Gap, times: &Times) -> Notice {
         place => format!("{} ({place})", gap.kind),
     };
     Notice::new(severity, code, &gap.path, message).at(gap.offset)
-}
-
-/// `1,234 things`, or `1 thing`.
-pub fn count(number: u64, thing: &str) -> String {
-    format!(
-        "{} {thing}{}",
-        indicatif::HumanCount(number),
-        if number == 1 { "" } else { "s" }
-    )
 }

@@ -8,7 +8,7 @@ use crate::key::Digest;
 use crate::store::{Appender, Extent, Store};
 
 /// Raise it with any change to what is stored.
-pub const FORMAT_VERSION: u32 = 2;
+pub const FORMAT_VERSION: u32 = 3;
 
 const MAGIC: [u8; 8] = *b"sillage\0";
 

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Once, OnceLock};
 
-use sillage_system::System;
 use sillage_timeline::{State, Timeline, TrackId, TrackKind};
 
 use crate::block::relative;
@@ -46,18 +45,6 @@ pub struct Overview {
 }
 
 impl Index {
-    /// Loads the cached index, or builds it and tells `progress` of the bytes that it reads.
-    pub fn of(
-        system: &System,
-        key: &Key,
-        options: &Options,
-        progress: impl FnMut(u64) + Send,
-    ) -> Result<Self, Error> {
-        Self::from_feed(key, options, |writer| {
-            sillage_timeline::build(system, options.jobs, writer, progress)
-        })
-    }
-
     /// Loads the cached index, or builds it from the changes that `feed` gives to the writer.
     pub fn from_feed(
         key: &Key,

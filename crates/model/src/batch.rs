@@ -1,6 +1,6 @@
 //! A run of events from all streams, in time order, with all that is needed to read them.
 
-use crate::{ByteBuffer, Chunk, Event, EventClass, Gap};
+use crate::{ByteBuffer, Chunk, Descriptors, Event, EventClass, Gap};
 
 /// One event, without its fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,13 +14,16 @@ pub struct Row {
     /// Of the packed form in the chunk's bytes.
     pub offset: u32,
     /// Index in [`Batch::segments`].
-    pub segment: u32,
+    pub segment: u16,
+    /// Index in [`Batch::descriptors`], or [`Row::NO_DESCRIPTORS`].
+    pub descriptors: u16,
     /// Index in [`Batch::threads`], or [`Row::NO_THREAD`].
     pub thread: u32,
 }
 
 impl Row {
     pub const NO_THREAD: u32 = u32::MAX;
+    pub const NO_DESCRIPTORS: u16 = u16::MAX;
 
     #[inline]
     pub fn new(time: i64, cycles: u64, class: u32, offset: usize) -> Self {
@@ -30,6 +33,7 @@ impl Row {
             class,
             offset: offset as u32,
             segment: 0,
+            descriptors: Self::NO_DESCRIPTORS,
             thread: Self::NO_THREAD,
         }
     }
@@ -89,6 +93,7 @@ pub struct Batch {
     /// Each gap with the number of rows that come before it.
     pub gaps: Vec<(usize, Gap)>,
     pub threads: Vec<Thread>,
+    pub descriptors: Vec<Descriptors>,
     /// The last event of the batches before, for whoever prints differences.
     pub previous: Option<Row>,
     /// Bytes of the input that this batch accounts for.
@@ -102,6 +107,7 @@ impl Batch {
         self.segments.clear();
         self.gaps.clear();
         self.threads.clear();
+        self.descriptors.clear();
         self.bytes.clear();
         self.previous = None;
         self.input_bytes = 0;
@@ -130,7 +136,7 @@ impl Batch {
             row,
             segment: &self.segments[row.segment as usize],
             batch_bytes: self.bytes.padded(),
-            threads: &self.threads,
+            batch: self,
         }
     }
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    FieldGloss, Members, NO_TIME, Row, Segment, Structure, Thread, Type, Value, View, load_u64,
-    until_null,
+    Batch, Descriptor, FieldGloss, Members, NO_TIME, Row, Segment, Structure, Thread, Type, Value,
+    View, load_u64, until_null,
 };
 
 /// The parts of an event. The packed form has the last three one after another.
@@ -180,7 +180,7 @@ pub struct Event<'a> {
     pub row: &'a Row,
     pub segment: &'a Segment,
     pub(crate) batch_bytes: &'a [u8],
-    pub(crate) threads: &'a [Thread],
+    pub(crate) batch: &'a Batch,
 }
 
 impl<'a> Event<'a> {
@@ -192,7 +192,17 @@ impl<'a> Event<'a> {
     /// The thread that was running, if a tracker has said.
     #[inline]
     pub fn thread(&self) -> Option<&'a Thread> {
-        self.threads.get(self.row.thread as usize)
+        self.batch.threads.get(self.row.thread as usize)
+    }
+
+    /// The file descriptors among a system call's arguments, if a tracker has said.
+    #[inline]
+    pub fn descriptors(&self) -> impl Iterator<Item = &'a Descriptor> + use<'a> {
+        let found = self
+            .batch
+            .descriptors
+            .get(usize::from(self.row.descriptors));
+        found.map_or(&[][..], |found| found).iter().flatten()
     }
 
     /// Starts with the packed form of the contexts and the payload.

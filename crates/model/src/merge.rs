@@ -30,7 +30,7 @@ struct Lane {
     chunk: Chunk,
     next: usize,
     /// The batch's segment for this chunk, and the chunk's first row in it.
-    segment: Option<(u32, usize)>,
+    segment: Option<(u16, usize)>,
 }
 
 /// A source, and the chunks that other threads have scanned from it.
@@ -234,8 +234,8 @@ impl Merge {
 }
 
 impl Lane {
-    fn open_segment(&mut self, stream: usize, batch: &mut Batch) -> u32 {
-        let index = batch.segments.len() as u32;
+    fn open_segment(&mut self, stream: usize, batch: &mut Batch) -> u16 {
+        let index = batch.segments.len() as u16;
         batch.segments.push(Segment {
             stream,
             cpu: self.chunk.packet.cpu,

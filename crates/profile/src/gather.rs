@@ -63,7 +63,7 @@ pub(crate) fn empty_profile<'a>(class: &'a EventClass, period: Option<&Field>) -
     Profile {
         event: &class.name,
         is_time: period.is_some() && words.any(|it| it == "cpu-clock" || it == "task-clock"),
-        is_sampled: period.is_some_and(|field| field.scope() == Scope::Payload),
+        is_sampled: is_sample(class),
         total: Amount::default(),
         functions: Arc::default(),
         stacks: Vec::new(),
@@ -211,4 +211,9 @@ pub fn gather<'a>(
     );
     let tallies: Vec<_> = workers.into_iter().map(|(tally, _)| tally).collect();
     merge(profiles, tallies)
+}
+
+/// Whether the class is a counter that was sampled, and not a tracepoint.
+pub fn is_sample(class: &EventClass) -> bool {
+    class.field_in(Scope::Payload, "period").is_some() && class.field("ip").is_some()
 }

@@ -10,5 +10,5 @@ mod profile;
 mod tests;
 
 pub use flame::{Cell, Kind};
-pub use gather::{Pass, gather, has_stacks, notices};
+pub use gather::{Pass, gather, has_stacks, is_sample, notices};
 pub use profile::{Amount, Function, Profile, Row};

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use serde_json::{Value, json};
+use sillage_analysis::{History, Pass, spans};
 use sillage_chart::Chart;
 use sillage_flow::Flow;
 use sillage_index::{Index, Key, Options};
@@ -19,6 +20,8 @@ pub struct Viewer {
     system: System,
     flow: Option<Arc<Flow>>,
     calls: OnceLock<Calls>,
+    /// Recorded when a wait is first asked about.
+    history: Mutex<Option<History>>,
     title: String,
     key: Key,
     options: Options,
@@ -61,6 +64,7 @@ pub(crate) struct Trace<'a> {
     pub timeline: &'a Timeline,
     pub threads: &'a Threads,
     pub calls: Option<&'a Calls>,
+    pub history: &'a Mutex<Option<History>>,
     pub jobs: usize,
 }
 
@@ -77,6 +81,14 @@ impl Trace<'_> {
 
     pub fn absolute(&self, time: i64) -> i64 {
         time.saturating_add(self.origin())
+    }
+
+    pub fn pass<T>(&self, read: impl FnOnce(&mut Pass<'_>) -> T) -> T {
+        read(&mut Pass {
+            system: self.system,
+            jobs: self.jobs,
+            see: &mut |_| {},
+        })
     }
 
     pub fn duration(&self) -> i64 {
@@ -101,6 +113,7 @@ impl Viewer {
             system,
             flow,
             calls: OnceLock::new(),
+            history: Mutex::new(None),
             title,
             key,
             options,
@@ -132,6 +145,11 @@ impl Viewer {
         })
     }
 
+    /// Makes ready what only the details of events need. It is best begun after [`Self::index`].
+    pub fn follow_descriptors(&self) {
+        self.system.mark_descriptors();
+    }
+
     /// All that [`Self::index`] has to read.
     pub fn bytes(&self) -> u64 {
         self.system.recording.bytes() + self.flow.as_deref().map_or(0, Chart::bytes_of)
@@ -158,9 +176,30 @@ impl Viewer {
         &self,
         mut progress: impl FnMut(u64) + Send,
     ) -> std::result::Result<Arc<Built>, String> {
-        let index = Index::of(&self.system, &self.key, &self.options, |bytes| {
-            self.bytes_indexed.fetch_add(bytes, Ordering::Relaxed);
-            progress(bytes);
+        let (system, jobs) = (&self.system, self.options.jobs);
+        let index = Index::from_feed(&self.key, &self.options, |writer| {
+            let (makes_spans, mut has_spans) = (spans::classes_with_spans(system), false);
+            let may_have_spans = makes_spans.contains(&true);
+            let mut timeline = sillage_timeline::build_with(system, jobs, writer, |batch| {
+                self.bytes_indexed
+                    .fetch_add(batch.input_bytes, Ordering::Relaxed);
+                progress(batch.input_bytes);
+                has_spans = has_spans
+                    || may_have_spans
+                        && batch.rows.iter().any(|row| makes_spans[row.class as usize]);
+            });
+            if has_spans {
+                spans::add_lanes(
+                    &mut Pass {
+                        system,
+                        jobs,
+                        see: &mut |_| {},
+                    },
+                    &mut timeline,
+                    writer,
+                );
+            }
+            timeline
         });
         index.map_err(|error| error.to_string()).map(|index| {
             let threads = Threads::new(&self.system, index.timeline());
@@ -202,6 +241,7 @@ impl Viewer {
                 timeline: built.index.timeline(),
                 threads: &built.threads,
                 calls: self.calls.get(),
+                history: &self.history,
                 jobs: self.options.jobs,
             })
         };

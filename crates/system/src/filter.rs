@@ -23,6 +23,8 @@ pub struct Filter {
     /// The first time that is left out.
     pub end: Option<i64>,
     pub limit: Option<u64>,
+    /// Leave file descriptors as numbers, which spares a pass that begins late all that is before.
+    pub is_raw: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -63,6 +65,7 @@ pub struct Matcher {
     pub(crate) begin: Option<i64>,
     pub(crate) end: Option<i64>,
     pub(crate) limit: Option<u64>,
+    pub(crate) names_descriptors: bool,
     /// By class, the test that its events must pass. Empty if there is none for any.
     tests: Vec<Predicate>,
     threads: Option<Threads>,
@@ -111,10 +114,21 @@ impl Matcher {
                     .collect();
             }
         }
+        let is_shown =
+            |class| matcher.may_match(class) && system.calls().may_have_descriptors(class);
+        matcher.names_descriptors = !filter.is_raw && (0..system.classes().len()).any(is_shown);
         if !filter.threads.is_empty() {
             matcher.threads = Some(matcher.wanted_threads(system, &filter.threads));
         }
         Ok(matcher)
+    }
+
+    /// Lets every event pass.
+    pub fn all(names_descriptors: bool) -> Self {
+        Self {
+            names_descriptors,
+            ..Self::default()
+        }
     }
 
     fn wanted_classes(&mut self, system: &System, patterns: &[String]) -> Vec<bool> {

@@ -3,8 +3,10 @@
 //! A [`System`] is a recording with what is known of the machines behind it. A [`Selection`] is one
 //! pass over it: merged, with the running thread on each event, and cut to a [`Filter`].
 
+pub mod calls;
 pub mod condition;
 mod coverage;
+mod files;
 mod filter;
 pub mod map;
 mod names;
@@ -20,10 +22,11 @@ mod vocabulary;
 mod words;
 
 pub use coverage::Coverage;
+pub use files::join;
 pub use filter::{Filter, FilterError, Matcher, ThreadChoice, did_you_mean};
 pub use map::{Map, Role};
 pub use names::{NamePattern, parse_id, shows_in_hex};
 pub use selection::Selection;
 pub use summary::Summary;
 pub use system::{Assumptions, System};
-pub use words::{Node, WordTree, Words};
+pub use words::{NO_PATH, Node, WordTree, Words};

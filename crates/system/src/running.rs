@@ -215,6 +215,22 @@ impl Running {
         running
     }
 
+    /// For a pass that reads each stream from about `start_of(its index)` on.
+    pub fn from(system: &System, start_of: impl Fn(usize) -> Option<i64>) -> Self {
+        let mut running = Self::new(system);
+        for (index, stream) in system.recording.streams.iter().enumerate() {
+            let is_from_start =
+                (start_of(index).zip(stream.span)).is_none_or(|(start, (first, _))| start <= first);
+            if is_from_start
+                && system.may_have_switches(index)
+                && let Some((from, thread)) = crate::seek::first_thread(system, index)
+            {
+                running.begin_with(system, index, from, thread);
+            }
+        }
+        running
+    }
+
     /// Tells who ran on a stream's CPU from `from` to its first switch.
     pub fn begin_with(&mut self, system: &System, stream: usize, from: i64, thread: Thread) {
         let cpu = self.cpu_index(system, stream, system.recording.streams[stream].cpu);

@@ -3,6 +3,7 @@
 use sillage_model::pipeline::Batches;
 use sillage_model::{Batch, Merge, NO_TIME, ReadAhead};
 
+use crate::files::Files;
 use crate::running::Running;
 use crate::{Matcher, System, seek};
 
@@ -10,30 +11,24 @@ use crate::{Matcher, System, seek};
 pub struct Selection {
     merge: Merge,
     running: Running,
+    files: Option<Files>,
     left: Option<u64>,
 }
 
 impl Selection {
     pub fn new(system: &System, matcher: &Matcher) -> Self {
-        let streams = 0..system.recording.streams.len();
-        let starts = matcher.begin.map(|begin| seek::starts(system, begin));
+        let files = matcher.names_descriptors.then(|| {
+            let marks = system.marks.get().zip(matcher.begin);
+            let mark = marks.and_then(|(marks, begin)| marks.before(begin));
+            mark.unwrap_or_else(|| Files::new(system))
+        });
+        let from = files.as_ref().map_or(matcher.begin, Files::since);
+        let starts = from.map(|from| seek::starts(system, from));
         let start_of = |stream: usize| starts.as_ref().and_then(|starts| starts[stream]);
-        let mut running = Running::new(system);
-        for stream in streams.filter(|&stream| system.may_have_switches(stream)) {
-            let span = system.recording.streams[stream].span;
-            let is_from_start = start_of(stream)
-                .zip(span)
-                .is_none_or(|(start, (first, _))| start <= first);
-            if let Some((from, thread)) = is_from_start
-                .then(|| seek::first_thread(system, stream))
-                .flatten()
-            {
-                running.begin_with(system, stream, from, thread);
-            }
-        }
         Self {
             merge: system.recording.merge(start_of, matcher.end),
-            running,
+            running: Running::from(system, start_of),
+            files,
             left: if matcher.is_hopeless() {
                 Some(0)
             } else {
@@ -47,8 +42,11 @@ impl Selection {
         if self.left == Some(0) || !self.merge.fill(batch) {
             return false;
         }
-        // The tracker sees every event, so that no filter changes what a line says.
+        // The trackers see every event, so that no filter changes what a line says.
         self.running.attach(system, batch);
+        if let Some(files) = &mut self.files {
+            files.attach(system, batch);
+        }
         if matcher.begin.is_some() || matcher.end.is_some() {
             let begin = matcher.begin.unwrap_or(NO_TIME).max(NO_TIME + 1);
             if batch.rows.iter().any(|row| row.time < begin) {

@@ -3,8 +3,10 @@
 use std::sync::OnceLock;
 
 use sillage_catalog::Platform;
-use sillage_model::{EventClass, Recording};
+use sillage_model::{Event, EventClass, Recording};
 
+use crate::calls::{Call, Calls};
+use crate::files::Marks;
 use crate::vocabulary::{Action, ThreadFields};
 use crate::{Map, Role, WordTree, map};
 
@@ -52,6 +54,8 @@ pub struct System {
     machines: Vec<usize>,
     knows_threads: bool,
     word_trees: Vec<OnceLock<WordTree>>,
+    calls: OnceLock<Calls>,
+    pub(crate) marks: OnceLock<Marks>,
 }
 
 impl System {
@@ -128,6 +132,8 @@ impl System {
             thread_fields,
             machines: (0..traces.len()).map(machine).collect(),
             word_trees: classes.iter().map(|_| OnceLock::new()).collect(),
+            calls: OnceLock::new(),
+            marks: OnceLock::new(),
             maps,
             recording,
         })
@@ -180,6 +186,34 @@ impl System {
     pub fn word_tree(&self, class: usize) -> &WordTree {
         let of = |class| WordTree::of(self.platform_of(class), class);
         self.word_trees[class].get_or_init(|| of(&self.recording.classes[class]))
+    }
+
+    #[inline]
+    pub(crate) fn calls(&self) -> &Calls {
+        self.calls.get_or_init(|| Calls::new(self))
+    }
+
+    /// Whether the class with this index enters or leaves a system call.
+    pub fn is_call(&self, class: usize) -> bool {
+        self.calls().includes(class)
+    }
+
+    #[inline]
+    pub fn call_of(&self, event: &Event<'_>) -> Option<&Call> {
+        self.calls().of(self, event)
+    }
+
+    /// Whether a pass that names descriptors can start anywhere without reading all that is before.
+    pub fn seeks_descriptors(&self) -> bool {
+        let mut classes = 0..self.classes().len();
+        self.marks.get().is_some() || !classes.any(|it| self.calls().may_have_descriptors(it))
+    }
+
+    /// Reads the whole recording if that is what it takes to make [`Self::seeks_descriptors`] hold.
+    pub fn mark_descriptors(&self) {
+        if !self.seeks_descriptors() {
+            self.marks.get_or_init(|| Marks::new(self));
+        }
     }
 
     /// Whether any event can have a known thread.

@@ -5,8 +5,13 @@ use std::sync::Arc;
 use sillage_catalog::{Meaning, Platform, Shape};
 use sillage_model::{Event, EventClass, Field, Gloss, Scope, Structure, Type, Value, View};
 
+use crate::calls::Edge;
+
 /// The longest array that has one meaning as a whole: an IPv6 address, byte by byte.
 const MAX_ELEMENTS: usize = 16;
+
+/// What a descriptor is said to be when the trace does not tell.
+pub const NO_PATH: &str = "path not recorded";
 
 #[derive(Clone)]
 pub struct Words {
@@ -14,6 +19,8 @@ pub struct Words {
     related: Option<Field>,
     gloss: Option<Arc<dyn Gloss>>,
     has_labels: bool,
+    /// It is a file descriptor, or registers that may hold some.
+    has_descriptors: bool,
 }
 
 impl Words {
@@ -34,6 +41,7 @@ impl Words {
                 related: None,
                 gloss: Some(gloss.clone()?),
                 has_labels: false,
+                has_descriptors: false,
             })
         };
         let (shape, has_labels) = match ty {
@@ -81,11 +89,14 @@ impl Words {
                     .map_or(String::new(), |(parent, _)| format!("{parent}."));
                 class.field_in(scope, &(parent + sibling))
             });
-        (meaning.is_some() || has_labels || gloss.is_some()).then_some(Self {
+        let has_descriptors = scope == Scope::Payload
+            && Edge::of(platform, class).is_some_and(|edge| edge.has_descriptors_in(path));
+        (meaning.is_some() || has_labels || gloss.is_some() || has_descriptors).then_some(Self {
             meaning,
             related,
             gloss,
             has_labels,
+            has_descriptors,
         })
     }
 
@@ -109,23 +120,48 @@ impl Words {
 
     /// Whether the same few values come again and again.
     pub fn is_enumerable(&self) -> bool {
-        self.meaning.as_ref().is_none_or(Meaning::is_enumerable)
+        !self.has_descriptors
+            && self.meaning.as_ref().is_none_or(Meaning::is_enumerable)
             && self.gloss.as_deref().is_none_or(Gloss::is_constant)
     }
 
     /// Whether the words may come from the trace, and so hold any text.
     pub fn is_from_trace(&self) -> bool {
-        self.has_labels || self.gloss.is_some()
+        self.has_labels || self.is_open_ended()
     }
 
     /// Whether [`keywords`](Self::keywords) may lack words that a value has.
     pub fn is_open_ended(&self) -> bool {
-        self.gloss.is_some()
+        self.gloss.is_some() || self.has_descriptors
     }
 
     /// Appends the words for `view`, if it has any.
     #[inline]
     pub fn describe(&self, view: View<'_>, event: Option<&Event<'_>>, out: &mut String) -> bool {
+        let Some(event) = event.filter(|_| self.has_descriptors) else {
+            return self.describe_value(view, event, out);
+        };
+        if let Some(number) = view.integer() {
+            let mut descriptors = event.descriptors();
+            let Some(descriptor) = descriptors.find(|it| it.number == number as i32) else {
+                return self.describe_value(view, Some(event), out);
+            };
+            out.push_str(descriptor.name.as_deref().unwrap_or(NO_PATH));
+            return true;
+        }
+        let start = out.len();
+        self.describe_value(view, Some(event), out);
+        for descriptor in event.descriptors() {
+            out.push_str(if out.len() > start { "; fd " } else { "fd " });
+            out.push_str(itoa::Buffer::new().format(descriptor.number));
+            out.push_str(": ");
+            out.push_str(descriptor.name.as_deref().unwrap_or(NO_PATH));
+        }
+        out.len() > start
+    }
+
+    #[inline]
+    fn describe_value(&self, view: View<'_>, event: Option<&Event<'_>>, out: &mut String) -> bool {
         let related = event.and_then(|event| self.related(event));
         let Some((gloss, event)) = self.gloss.as_ref().zip(event) else {
             return self.describe_alone(view, related, out);
@@ -210,7 +246,7 @@ impl Words {
             .zip(view.integer())
             .is_some_and(is_keyword)
             || labels(view).any(|label| label.eq_ignore_ascii_case(plain(word)))
-            || !is_one_word(word)
+            || (self.has_descriptors || !is_one_word(word))
                 && self.describe(view, Some(event), &mut description)
                 && description.eq_ignore_ascii_case(word)
             || self.gloss.as_ref().is_some_and(|gloss| {

@@ -4,14 +4,15 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 use std::ops::ControlFlow;
 
+use sillage_model::pipeline::Batches;
 use sillage_model::{Batch, EventClass, Gap, GapKind, NO_TIME, Row, Thread, pipeline};
-use sillage_system::System;
+use sillage_system::{Matcher, Selection, System};
 
 use crate::adapter::Adapter;
 use crate::echoes::Echoes;
 use crate::fact::Who;
 use crate::tracker::{Doubt, Machine, Rtos, Tracker, Tracks};
-use crate::{Loss, Sink, Timeline, needs};
+use crate::{Loss, Scene, Sink, Timeline, needs};
 
 /// `progress` is told how many more bytes have been read.
 pub fn build(
@@ -24,17 +25,22 @@ pub fn build(
 }
 
 /// Like [`build`], for a caller that wants to see each batch, in order.
-pub fn build_with(
+pub fn build_with<S: Sink>(
     system: &System,
     jobs: usize,
-    sink: &mut impl Sink,
+    sink: &mut S,
     mut see: impl FnMut(&Batch) + Send,
 ) -> Timeline {
     let first_time = first_time(system);
+    let matcher = Matcher::all(sink.wants_descriptors());
+    let mut batches: Box<dyn Batches> = match S::SEES_EVENTS {
+        true => Box::new(Selection::new(system, &matcher).batches(system, &matcher)),
+        false => Box::new(system.recording.merge(|_| None, None)),
+    };
     let mut pass = Pass::new(system, Tracks::new(sink, first_time.unwrap_or(0)));
     pipeline::run(
         jobs,
-        &mut system.recording.merge(|_| None, None),
+        &mut *batches,
         || (),
         |(), _| {},
         |(), batch| {
@@ -77,6 +83,8 @@ struct Pass<'a, S> {
     occurs: Vec<bool>,
     /// For each segment of the batch: its machine and its CPU there.
     places: Vec<Option<(usize, usize)>>,
+    /// The same for scenes, which the events of user space have too.
+    scenes: Vec<(Option<usize>, Option<usize>)>,
     /// The latest time so far. A stream's events can be a little out of order; states cannot.
     now: i64,
     events: u64,
@@ -113,6 +121,7 @@ impl<'a, S: Sink> Pass<'a, S> {
             losses: Vec::new(),
             occurs: vec![false; system.classes().len()],
             places: Vec::new(),
+            scenes: Vec::new(),
             now: tracks.begin,
             events: 0,
             tracks,
@@ -143,6 +152,7 @@ impl<'a, S: Sink> Pass<'a, S> {
             let role = tells[index].then(|| {
                 let machine = *machines.entry(stream.trace).or_insert_with(|| {
                     pass.machine_traces.push(stream.trace);
+                    pass.tracks.sink.added_machine(stream.trace);
                     let (machine, since) = (pass.machines.len(), complete_since[stream.trace]);
                     let recorded = pass.adapter.recorded[stream.trace];
                     pass.machines.push(match system.rtos_map(stream.trace) {
@@ -204,6 +214,7 @@ impl<'a, S: Sink> Pass<'a, S> {
     fn add_edge(&mut self, index: usize, times: (i64, i64), cause: &str) {
         let stream = &self.system.recording.streams[index];
         if self.system.rtos_map(stream.trace).is_none() {
+            self.tracks.sink.lost(index, stream.cpu, times.1);
             self.add_loss(index, stream.cpu, times, cause.into(), false);
         }
     }
@@ -239,6 +250,14 @@ impl<'a, S: Sink> Pass<'a, S> {
             };
             self.places.push(self.streams[segment.stream].map(place));
         }
+        self.scenes.clear();
+        for segment in batch.segments.iter().filter(|_| S::SEES_EVENTS) {
+            let machine_of = |trace| self.machine_traces.iter().position(|&own| own == trace);
+            let machine = machine_of(self.system.recording.streams[segment.stream].trace)
+                .or_else(|| machine_of(self.system.machine_of(segment.stream)));
+            let cpu = machine.and_then(|it| self.machines[it].known_cpu(segment.cpu.unwrap_or(0)));
+            self.scenes.push((machine, cpu));
+        }
         let mut start = 0;
         for (before, gap) in &batch.gaps {
             self.follow(batch, &batch.rows[start..*before]);
@@ -256,40 +275,58 @@ impl<'a, S: Sink> Pass<'a, S> {
                 next_timer = self.next_timer();
             }
             self.now = self.now.max(row.time);
-            if self.adapter.ignores(row.class as usize) || row.time == NO_TIME {
-                continue;
+            let class = row.class as usize;
+            let is_echo =
+                !self.adapter.ignores(class) && row.time != NO_TIME && self.track(batch, row);
+            if S::SEES_EVENTS && self.tracks.sink.wants(class) && !is_echo && row.time != NO_TIME {
+                let (machine, cpu) = self.scenes[row.segment as usize];
+                let scene = Scene {
+                    time: self.now,
+                    tracks: &self.tracks.list,
+                    machine,
+                    tracker: machine.map(|machine| &self.machines[machine]),
+                    cpu,
+                };
+                self.tracks.sink.event(&batch.event(row, classes), scene);
             }
-            let Some(place @ (machine, cpu)) = self.places[row.segment as usize] else {
-                continue;
-            };
-            let (tracks, time) = (&mut self.tracks, self.now);
-            let machine = match &mut self.machines[machine] {
-                Tracker::Linux(machine) => machine,
-                Tracker::Rtos(rtos) => {
-                    if let Some(role) = self.system.role_of(row.class as usize) {
-                        self.occurs[row.class as usize] = true;
-                        rtos.follow(cpu, time, (role, &batch.event(row, classes)), tracks);
-                    }
-                    continue;
-                }
-            };
-            let witness = (self.adapter).witness(row.class as usize, || batch.event(row, classes));
-            self.adapter.read(
-                row.class as usize,
-                || batch.event(row, classes),
-                |fact| {
-                    let stream = || batch.segments[row.segment as usize].stream;
-                    if !(self.echoes.may_echo(row.class as usize)
-                        && self.echoes.is_echo(place, stream(), fact))
-                    {
-                        if let Some(who) = witness {
-                            machine.sight(cpu, time, who, &fact, tracks);
-                        }
-                        machine.follow(cpu, time, fact, tracks);
-                    }
-                },
-            );
         }
+    }
+
+    /// Returns true if the event only repeats another channel's.
+    #[inline(always)]
+    fn track(&mut self, batch: &Batch, row: &Row) -> bool {
+        let Some(place @ (machine, cpu)) = self.places[row.segment as usize] else {
+            return false;
+        };
+        let (class, classes) = (row.class as usize, self.system.classes());
+        let (tracks, time) = (&mut self.tracks, self.now);
+        let machine = match &mut self.machines[machine] {
+            Tracker::Linux(machine) => machine,
+            Tracker::Rtos(rtos) => {
+                if let Some(role) = self.system.role_of(class) {
+                    self.occurs[class] = true;
+                    rtos.follow(cpu, time, (role, &batch.event(row, classes)), tracks);
+                }
+                return false;
+            }
+        };
+        let witness = (self.adapter).witness(class, || batch.event(row, classes));
+        let mut is_echo = false;
+        self.adapter.read(
+            class,
+            || batch.event(row, classes),
+            |fact| {
+                let stream = || batch.segments[row.segment as usize].stream;
+                is_echo = self.echoes.may_echo(class) && self.echoes.is_echo(place, stream(), fact);
+                if !is_echo {
+                    if let Some(who) = witness {
+                        machine.sight(cpu, time, who, &fact, tracks);
+                    }
+                    machine.follow(cpu, time, fact, tracks);
+                }
+            },
+        );
+        is_echo
     }
 
     fn next_timer(&self) -> i64 {
@@ -384,6 +421,7 @@ impl<'a, S: Sink> Pass<'a, S> {
             .begin
             .unwrap_or(if is_first { NO_TIME } else { self.now });
         self.run_timers(self.now);
+        (self.tracks.sink).lost(gap.stream, gap.cpu.or(stream.cpu), end);
         self.lose(
             gap.stream,
             gap.cpu.or(stream.cpu),
@@ -440,7 +478,7 @@ impl<'a, S: Sink> Pass<'a, S> {
     }
 }
 
-fn machine_names(system: &System, traces: &[usize]) -> Vec<String> {
+pub(crate) fn machine_names(system: &System, traces: &[usize]) -> Vec<String> {
     let mut counts = HashMap::<String, usize>::new();
     let name = |&trace: &usize| {
         let is_rtos = system.rtos_map(trace).is_some();

@@ -2,7 +2,7 @@
 
 use sillage_catalog::TaskState;
 
-use crate::{State, TrackKind};
+use crate::{Operation, State, TrackKind};
 
 /// A thread as an event names it. Id 0 is a CPU's idle task.
 #[derive(Clone, Copy, Debug, Hash)]
@@ -66,8 +66,8 @@ pub enum Fact<'a> {
     },
     /// It has just got the CPU, which a switch may have told already.
     Arrival(Who<'a>),
-    /// Told where the waker runs.
-    Waking(Who<'a>),
+    /// Told where the waker runs. The event itself may say that it came from an interrupt.
+    Waking(Who<'a>, bool),
     /// Told once the thread is runnable, perhaps on another CPU.
     Wakeup(Who<'a>),
     Migration(Who<'a>),
@@ -107,10 +107,13 @@ pub enum Fact<'a> {
     Mark(Resource<'a>),
     Issue {
         request: Request,
-        is_read: bool,
+        operation: Operation,
     },
     /// Completed, or taken back from the device.
-    Return(Request),
+    Return {
+        request: Request,
+        is_complete: bool,
+    },
     Frequency {
         cpu: i64,
         kilohertz: u32,

@@ -8,7 +8,7 @@ use sillage_system::map::Section::{
     self, Blocked, Create, InterruptEntry, InterruptExit, Ready, Switch, SwitchIn, SwitchOut,
 };
 
-use crate::State;
+use crate::{State, TrackKind};
 
 /// A line of the legend.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,7 +65,7 @@ pub(crate) const RTOS: [(State, &[Section], Wording); 14] = [
 ];
 
 impl Term {
-    fn of(state: State) -> Self {
+    pub(crate) fn of(state: State) -> Self {
         let info = state.info();
         Self {
             state,
@@ -87,7 +87,9 @@ pub fn legend(system: &System) -> Vec<Term> {
             && (system.platforms[trace].is_linux()
                 || classes.any(|class| class.trace == trace && is_switch(&class.name)))
     };
-    let linux = State::ALL.iter().filter(|state| !state.is_rtos_only());
+    let linux = State::ALL
+        .iter()
+        .filter(|state| !state.is_rtos_only() && state.info().kind != TrackKind::Span);
     let mut terms = match traces.clone().any(is_linux) {
         true => linux.copied().map(Term::of).collect(),
         false => Vec::new(),

@@ -10,6 +10,7 @@ mod echoes;
 mod fact;
 mod legend;
 mod needs;
+mod scene;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -17,9 +18,11 @@ mod totals;
 mod track;
 mod tracker;
 
+pub use adapter::{interrupt_flags, is_in_interrupt};
 pub use build::{build, build_with};
 pub use legend::{Term, legend};
 pub use needs::{Recorder, Topic, View, rtos_views};
+pub use scene::{Operation, Scene, Service, Transfer};
 pub use state::{Detail, Pattern, State, StateInfo, TrackKind};
 pub use totals::{CpuTotals, ThreadTotals, Totals};
 pub use track::{Change, Group, Loss, Missing, Sink, Timeline, Track, TrackId};

@@ -137,6 +137,20 @@ impl Recorder {
         })
     }
 
+    /// Records what LTTng takes `arguments` for, and the others `tracepoints`.
+    pub fn command(self, arguments: &str, tracepoints: &str) -> String {
+        let option = |event: &str| match event.contains('*') {
+            true => format!(" -e '{event}'"),
+            false => format!(" -e {event}"),
+        };
+        let options: String = tracepoints.split(' ').map(option).collect();
+        match self {
+            Self::Lttng => format!("lttng enable-event --kernel {arguments}"),
+            Self::Perf => format!("perf record -a{options}"),
+            Self::TraceCmd => format!("trace-cmd record{options}"),
+        }
+    }
+
     pub fn larger_buffers(self) -> &'static str {
         match self {
             Self::Lttng => "lttng enable-channel --subbuf-size=4M --num-subbuf=8 ...",
@@ -171,16 +185,7 @@ impl View {
     }
 
     pub fn command(&self, recorder: Recorder) -> String {
-        let option = |event: &str| match event.contains('*') {
-            true => format!(" -e '{event}'"),
-            false => format!(" -e {event}"),
-        };
-        let options: String = self.tracepoints.split(' ').map(option).collect();
-        match recorder {
-            Recorder::Lttng => format!("lttng enable-event --kernel {}", self.arguments),
-            Recorder::Perf => format!("perf record -a{options}"),
-            Recorder::TraceCmd => format!("trace-cmd record{options}"),
-        }
+        recorder.command(self.arguments, self.tracepoints)
     }
 }
 

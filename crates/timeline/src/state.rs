@@ -12,10 +12,11 @@ pub enum TrackKind {
     Softirq,
     Trap,
     Disk,
+    Span,
 }
 
 impl TrackKind {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Thread,
         Self::Cpu,
         Self::Frequency,
@@ -23,6 +24,7 @@ impl TrackKind {
         Self::Softirq,
         Self::Trap,
         Self::Disk,
+        Self::Span,
     ];
 
     /// Its heading in the legend.
@@ -35,6 +37,7 @@ impl TrackKind {
             "Softirq",
             "Trap",
             "Block device",
+            "Span",
         ][self as usize]
     }
 }
@@ -223,6 +226,12 @@ states! {
         "It has no request in flight.", "block_rq_complete; block_rq_requeue";
     DiskUnknown: Disk, "disk-unknown", "Unknown", Some("Unknown"), FAINT, Dots, 22, None,
         "No request has shown its state yet, or some were lost.", "the start of the trace; lost events";
+    Span: Span, "span", "Span", None, TEAL, Solid, 100, Label,
+        "A function, a callback or a marked stretch of the thread above. Those inside it are on the next row.", "func_entry and func_exit; funcgraph_*; ros2:callback_*; trace_marker's B and E";
+    SpanUnfinished: Span, "span-unfinished", "Span with no end", None, SAND, Rising, 100, Label,
+        "Its end was not recorded, or events were lost before that. It is drawn until it was given up, and has no duration.", "the end of the trace; lost events; the end of a span around it";
+    NoSpan: Span, "no-span", "No span", None, FAINT, Solid, 7, None,
+        "The thread is in no span at this depth.", "the end of a span";
 }
 
 impl State {

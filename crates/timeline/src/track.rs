@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{State, Term, Topic, TrackKind};
+use sillage_model::Event;
+use sillage_system::System;
+
+use crate::{Scene, Service, State, Term, Topic, TrackKind, Transfer};
 
 /// An index in [`Timeline::tracks`]. Tracks are numbered as they are first met.
 pub type TrackId = u32;
@@ -30,13 +33,44 @@ impl Change {
 /// Takes each track's changes in time order. Between tracks there is no order: a change may be
 /// told long after its time, once a later event has shown it.
 pub trait Sink: Send {
+    /// Whether it is shown events. They then have their threads and descriptors.
+    const SEES_EVENTS: bool = false;
+
     fn change(&mut self, track: TrackId, change: Change);
+
+    /// The next of [`Timeline::machines`] is this trace's.
+    fn added_machine(&mut self, _trace: usize) {}
+
+    /// The next track is this machine's.
+    fn added_track(&mut self, _machine: usize) {}
 
     /// A CPU is given to a thread, or to its idle task.
     fn switch_in(&mut self, _cpu: TrackId, _thread: Option<TrackId>, _time: i64) {}
 
     /// A thread is moved to another CPU.
     fn migration(&mut self, _thread: TrackId, _time: i64) {}
+
+    /// A handler or a softirq that was seen to begin is seen to end.
+    fn served(&mut self, _service: Service, _machine: usize, _cpu: u16, _time: i64) {}
+
+    /// A block device completes a request that it was seen to be given.
+    fn completed(&mut self, _transfer: Transfer, _machine: usize, _cpu: u16) {}
+
+    /// Events of a stream are missing, from now or earlier. `end` is `i64::MAX` if it is not known.
+    fn lost(&mut self, _stream: usize, _cpu: Option<u32>, _end: i64) {}
+
+    /// Whether it needs the descriptors of events to be named, which takes time.
+    fn wants_descriptors(&self) -> bool {
+        false
+    }
+
+    /// Whether it is to be shown the events of the class with this index.
+    fn wants(&self, _class: usize) -> bool {
+        false
+    }
+
+    /// Comes after the changes that the event causes.
+    fn event(&mut self, _event: &Event<'_>, _scene: Scene<'_>) {}
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,6 +85,8 @@ pub struct Track {
     pub pid: Option<i64>,
     /// Index in [`Timeline::machines`].
     pub machine: usize,
+    /// For a row of spans, their thread. Its own number is their depth.
+    pub parent: Option<TrackId>,
     /// A thread with no address space of its own.
     pub is_kernel_thread: bool,
     /// A thread of a trace that is under a map. It has no process, and its id may be an address.
@@ -115,6 +151,22 @@ pub struct Group {
 }
 
 impl Track {
+    pub fn new(kind: TrackKind, machine: usize, number: i64, name: String, begin: i64) -> Self {
+        Self {
+            kind,
+            name,
+            number,
+            pid: None,
+            machine,
+            parent: None,
+            is_kernel_thread: false,
+            is_rtos_thread: false,
+            is_active: false,
+            begin,
+            end: begin,
+        }
+    }
+
     /// What a row is called: for a thread, `name/id`.
     pub fn label(&self) -> String {
         let (id, name) = (self.number, self.name.as_str());
@@ -141,6 +193,31 @@ impl Timeline {
         self.legend.iter().find(|term| term.state == state)
     }
 
+    /// The machine of this trace. One that has no states, such as one of user space, is added.
+    pub fn machine_for(&mut self, system: &System, trace: usize) -> usize {
+        let known = self.machine_traces.iter().position(|&own| own == trace);
+        known.unwrap_or_else(|| {
+            self.machine_traces.push(trace);
+            self.machines = crate::build::machine_names(system, &self.machine_traces);
+            self.machines.len() - 1
+        })
+    }
+
+    /// Adds the states of spans to the legend, and that of a thread which has nothing else.
+    pub fn list_spans(&mut self) {
+        for state in [
+            State::Unknown,
+            State::Span,
+            State::SpanUnfinished,
+            State::NoSpan,
+        ] {
+            if self.term(state).is_none() {
+                self.legend.push(Term::of(state));
+            }
+        }
+        self.legend.sort_by_key(|term| term.state);
+    }
+
     /// As the legend calls it.
     pub fn name_of(&self, state: State) -> &str {
         self.term(state)
@@ -158,16 +235,23 @@ impl Timeline {
             TrackKind::Disk => (4, 0),
             TrackKind::Thread if track.is_rtos_thread => (8, 0),
             TrackKind::Thread if track.is_kernel_thread => (7, 0),
-            TrackKind::Thread => track.pid.map_or((6, 0), |pid| (5, pid)),
+            TrackKind::Thread | TrackKind::Span => track.pid.map_or((6, 0), |pid| (5, pid)),
         };
-        let mut order: Vec<_> = (0..).zip(&self.tracks).collect();
-        order.sort_by_key(|(_, track)| {
+        // A row of spans goes where its thread does.
+        let owner = |(id, track): (TrackId, &Track)| {
+            (id, &self.tracks[track.parent.unwrap_or(id) as usize])
+        };
+        let mut order: Vec<_> = (0..).zip(&self.tracks).map(owner).collect();
+        order.sort_by_key(|&(id, track)| {
+            let own = &self.tracks[id as usize];
             (
                 track.machine,
                 section(track),
                 track.number,
                 track.kind,
                 track.begin,
+                own.parent.unwrap_or(id),
+                own.parent.map(|_| own.number),
             )
         });
         let is_together = |(_, a): &(TrackId, &Track), (_, b): &(TrackId, &Track)| {

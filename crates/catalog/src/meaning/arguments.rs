@@ -31,6 +31,67 @@ fn signature(function: &str) -> Option<Vec<(&'static str, &'static str)>> {
     words.map(|word| word.split_once(':')).collect()
 }
 
+fn word_bits(abi: Abis) -> u32 {
+    if abi.overlaps(Abis::WIDE) { 64 } else { 32 }
+}
+
+/// The arguments that have a register each. None for a call whose registers this architecture may
+/// use in another way than x86-64.
+fn in_registers(abi: Abis, call: &str) -> Option<Vec<(&'static str, &'static str)>> {
+    let word = word_bits(abi);
+    let mut signature = signature(function_of(call))?;
+    match call {
+        "clone" if abi.overlaps(Abis::S390) => return None,
+        "clone" if abi != Abis::X86.and(Abis::WIDE) => signature.truncate(3),
+        // These take one pointer to all their arguments.
+        "mmap" if word == 32 || abi.overlaps(Abis::S390) => return None,
+        "select" if word == 32 => return None,
+        "rt_sigaction" if abi.overlaps(Abis::SPARC) => signature.truncate(3),
+        "pipe" if abi.overlaps(Abis::MIPS.or(Abis::SPARC)) => return None,
+        _ => {}
+    }
+    // A 32-bit kernel takes 64 bits in two registers, and some skip one to align them.
+    let split = signature
+        .iter()
+        .position(|&(_, kind)| word == 32 && kind == "quad");
+    signature.truncate(split.unwrap_or(signature.len()));
+
+    Some(signature)
+}
+
+impl Platform {
+    /// The names of a system call's arguments, register by register, as far as they are certain.
+    pub fn argument_names(&self, call: &str) -> Vec<&'static str> {
+        let abi = self.abis();
+        let arguments = in_registers(abi, call).filter(|_| abi == abi.first());
+        arguments.into_iter().flatten().map(|it| it.0).collect()
+    }
+
+    /// Such as `ENOENT`, for what a system call returned.
+    pub fn error_name(&self, result: i64) -> Option<String> {
+        let shape = Shape::Integer {
+            bits: 64,
+            signed: true,
+        };
+        let mut words = String::new();
+        Meaning::new(self, None, Some(Decoder::ERRNO), false, shape)?.describe(
+            result.into(),
+            None,
+            &mut words,
+        );
+        let name = words
+            .split(':')
+            .next()
+            .filter(|name| name.starts_with('E'))?;
+        Some(name.into())
+    }
+
+    /// There SOCK_STREAM and SOCK_DGRAM have each other's numbers.
+    pub fn is_mips(&self) -> bool {
+        self.abis().each().all(|abi| abi.overlaps(Abis::MIPS))
+    }
+}
+
 /// The bits of the register that hold an argument, if that is not all of them.
 pub(super) fn narrow_bits(call: &str, argument: &str) -> Option<u32> {
     let arguments = signature(call)?;
@@ -78,27 +139,9 @@ impl Calls {
         })
     }
 
-    /// None for a call whose registers this architecture may use in another way than x86-64.
     fn arguments(&self, call: &str) -> Option<Vec<Argument>> {
         let (abi, function) = (self.platform.abis(), function_of(call));
-        let word = if abi.overlaps(Abis::WIDE) { 64 } else { 32 };
-        let mut signature = signature(function)?;
-        match call {
-            "clone" if abi.overlaps(Abis::S390) => return None,
-            "clone" if abi != Abis::X86.and(Abis::WIDE) => signature.truncate(3),
-            // These take one pointer to all their arguments.
-            "mmap" if word == 32 || abi.overlaps(Abis::S390) => return None,
-            "select" if word == 32 => return None,
-            "rt_sigaction" if abi.overlaps(Abis::SPARC) => signature.truncate(3),
-            "pipe" if abi.overlaps(Abis::MIPS.or(Abis::SPARC)) => return None,
-            _ => {}
-        }
-        // A 32-bit kernel takes 64 bits in two registers, and some skip one to align them.
-        let split = signature
-            .iter()
-            .position(|&(_, kind)| word == 32 && kind == "quad");
-        signature.truncate(split.unwrap_or(signature.len()));
-
+        let (word, signature) = (word_bits(abi), in_registers(abi, call)?);
         let entry = entry::syscall(function);
         let field = |name| entry?.field_on(&self.platform, name);
         let argument = |&(name, kind): &(&'static str, &str)| {

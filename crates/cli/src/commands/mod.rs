@@ -3,19 +3,25 @@ pub mod capture;
 pub mod check;
 pub mod convert;
 mod coverage;
+pub mod diff;
 pub mod explain;
 pub mod flow;
 pub mod info;
 pub mod init;
 pub mod lint;
 mod maps;
+mod opening;
 pub mod perf_script;
 pub mod plot;
 pub mod print;
+mod reading;
 mod rows;
+mod shell;
 mod states;
+mod table;
 pub mod totals;
 pub mod view;
+pub mod why;
 
 use std::ops::ControlFlow;
 

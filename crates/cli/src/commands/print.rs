@@ -72,7 +72,7 @@ struct FilterArgs {
 }
 
 impl FilterArgs {
-    fn resolve(self, system: &System, times: &Times) -> Result<Filter, Failure> {
+    fn resolve(self, system: &System, times: &Times, is_raw: bool) -> Result<Filter, Failure> {
         let (begin, end) = self.range.resolve(system, times)?;
         let threads = self
             .thread
@@ -80,6 +80,7 @@ impl FilterArgs {
             .map(|thread| thread.as_str().into())
             .collect();
         Ok(Filter {
+            is_raw: is_raw && self.conditions.is_empty(),
             events: self.event,
             threads,
             cpus: self.cpu,
@@ -100,7 +101,7 @@ impl Print {
         }
         let (system, _spools) = self.input.open(&self.traces.paths)?;
         let times = self.time.of(&system.recording);
-        let filter = self.filter.resolve(&system, &times)?;
+        let filter = self.filter.resolve(&system, &times, self.raw)?;
         let matcher = Matcher::new(&system, &filter)
             .map_err(|error| Failure::Usage(format!("--where: {error}")))?;
         let status = report::show_briefly(&system.recording.notices);

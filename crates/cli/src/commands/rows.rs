@@ -3,12 +3,13 @@
 use std::ops::Range;
 
 use clap::Args;
+use sillage_analysis::Selection;
 use sillage_model::Severity;
 use sillage_render::Times;
 use sillage_system::{Filter, NamePattern, System, ThreadChoice, did_you_mean};
 use sillage_timeline::{Missing, Timeline, Topic, Totals, Track, TrackId, TrackKind};
 
-use crate::progress::Progress;
+use super::reading::{self, Reading};
 use crate::range::RangeArgs;
 use crate::report::{self, Failure, Status};
 
@@ -17,12 +18,12 @@ use crate::report::{self, Failure, Status};
 pub struct RowArgs {
     /// Only this thread: an id, or the name it ended with, in which * and ? are wildcards. May be repeated.
     #[arg(short, long, value_name = "ID|NAME")]
-    thread: Vec<String>,
+    pub thread: Vec<String>,
     /// Only this CPU, and the threads that ran on it. May be repeated.
     #[arg(long, value_name = "N", value_delimiter = ',')]
-    cpu: Vec<u32>,
+    pub cpu: Vec<u32>,
     #[command(flatten)]
-    range: RangeArgs,
+    pub range: RangeArgs,
 }
 
 pub struct Rows {
@@ -42,36 +43,43 @@ pub struct Rows {
 
 impl RowArgs {
     /// The same choice, of events.
-    pub fn filter(self, system: &System, times: &Times) -> Result<Filter, Failure> {
+    pub fn filter(&self, system: &System, times: &Times) -> Result<Filter, Failure> {
         let (begin, end) = self.range.resolve(system, times)?;
         Ok(Filter {
             threads: self.thread.iter().map(|it| it.as_str().into()).collect(),
-            cpus: self.cpu,
+            cpus: self.cpu.clone(),
             begin,
             end,
+            is_raw: true,
             ..Filter::default()
         })
     }
 
+    /// The same choice for an analysis, but for the threads, which are returned as they were given.
+    pub fn selection(
+        &self,
+        system: &System,
+        times: &Times,
+    ) -> Result<(Selection, &[String]), Failure> {
+        let (begin, end) = self.range.resolve(system, times)?;
+        let window = begin.unwrap_or(i64::MIN)..end.unwrap_or(i64::MAX);
+        Ok((
+            Selection {
+                window,
+                cpus: self.cpu.clone(),
+                threads: None,
+            },
+            &self.thread,
+        ))
+    }
+
     pub fn read(self, system: &System, times: &Times, jobs: usize) -> Result<Rows, Failure> {
         let (begin, end) = self.range.resolve(system, times)?;
-        let mut status = report::show_briefly(&system.recording.notices);
+        let mut reading = Reading::new(system, times, jobs);
         let mut totals = Totals::new(begin.unwrap_or(i64::MIN)..end.unwrap_or(i64::MAX));
-        let mut progress = Progress::new(system.recording.bytes(), true);
-        let timeline = sillage_timeline::build_with(system, jobs, &mut totals, |batch| {
-            progress.advance(batch.input_bytes);
-            for (_, gap) in batch.gaps.iter().filter(|(_, gap)| gap.is_damage()) {
-                progress.suspend(|| report::show(&report::notice_of(gap, times)));
-                status = Status::Damaged;
-            }
-        });
-        drop(progress);
-        for warning in &timeline.warnings {
-            report::say(
-                Severity::Warning,
-                &format!("{warning}; choose one with --state-layout"),
-            );
-        }
+        let timeline = reading
+            .run(|pass| sillage_timeline::build_with(system, jobs, &mut totals, &mut *pass.see));
+        reading::say_warnings(&timeline);
 
         let of_kind = |kind| {
             (0..)
@@ -120,60 +128,83 @@ impl RowArgs {
             is_rtos: system.is_rtos(),
             names_threads,
             names_cpus,
-            status,
+            status: reading.status,
         })
     }
 }
 
-fn chosen(threads: &[(TrackId, &Track)], choice: &str) -> Vec<TrackId> {
+pub fn is_chosen(choice: &str) -> impl Fn(&Track) -> bool {
     let (by_id, pattern) = (ThreadChoice::from(choice), NamePattern::new(choice));
-    let is_it = |track: &Track| match by_id {
+    move |track| match by_id {
         ThreadChoice::Id(tid) => track.number == tid,
         ThreadChoice::Name(_) => pattern.matches(&track.name) || track.label() == choice,
-    };
-    let found: Vec<_> = threads
-        .iter()
-        .filter(|(_, track)| is_it(track))
-        .map(|&(id, _)| id)
-        .collect();
-    if found.is_empty() && !threads.is_empty() {
-        let suggestion = did_you_mean(choice, threads.iter().map(|(_, track)| track.name.as_str()));
-        report::say(
-            Severity::Warning,
-            &format!("no thread in this trace has the id or the last name {choice}{suggestion}"),
-        );
     }
-    found
+}
+
+/// At least one, or else a message.
+pub fn find<Id: Copy>(threads: &[(Id, &Track)], choice: &str) -> Result<Vec<Id>, String> {
+    let is_it = is_chosen(choice);
+    let found = Vec::from_iter(
+        threads
+            .iter()
+            .filter(|(_, track)| is_it(track))
+            .map(|&(id, _)| id),
+    );
+    if found.is_empty() {
+        let suggestion = did_you_mean(choice, threads.iter().map(|(_, track)| track.name.as_str()));
+        return Err(format!(
+            "no thread in this trace has the id or the last name {choice}{suggestion}"
+        ));
+    }
+    Ok(found)
+}
+
+/// The same, with a warning for the message.
+pub fn chosen<Id: Copy>(threads: &[(Id, &Track)], choice: &str) -> Vec<Id> {
+    find(threads, choice).unwrap_or_else(|message| {
+        if !threads.is_empty() {
+            report::say(Severity::Warning, &message);
+        }
+        Vec::new()
+    })
+}
+
+/// Why there is no track of this kind, if there is none.
+fn why_none(timeline: &Timeline, kind: TrackKind) -> Option<String> {
+    let is_basic = |missing: &&Missing| matches!(missing.topic, Topic::Switches | Topic::Time);
+    let has_none = !timeline.tracks.iter().any(|track| track.kind == kind);
+    match timeline.missing.iter().find(is_basic) {
+        Some(missing) if has_none => {
+            let Missing {
+                what,
+                events,
+                command,
+                ..
+            } = missing;
+            let how = if *missing == Missing::map() {
+                ""
+            } else {
+                "to record that: "
+            };
+            Some(format!(
+                "this trace cannot show {what}, for want of {events}; {how}{command}"
+            ))
+        }
+        _ if timeline.events == 0 => Some("this trace has no events".into()),
+        _ => has_none.then(|| "no event of this trace names a thread".into()),
+    }
+}
+
+pub fn why_no_threads(timeline: &Timeline) -> Option<String> {
+    why_none(timeline, TrackKind::Thread)
 }
 
 impl Rows {
     /// Why there is no row of this kind to show.
     pub fn why_empty(&self, kind: TrackKind, times: &Times) -> String {
-        let Timeline {
-            tracks,
-            missing,
-            begin,
-            end,
-            ..
-        } = &self.timeline;
-        let is_basic = |topic| matches!(topic, Topic::Switches | Topic::Time);
-        let has_none = !tracks.iter().any(|track| track.kind == kind);
-        match missing.iter().find(|missing| is_basic(missing.topic)) {
-            Some(missing) if has_none => {
-                format!(
-                    "this trace cannot show {}, for want of {}; {}{}",
-                    missing.what,
-                    missing.events,
-                    if *missing == Missing::map() {
-                        ""
-                    } else {
-                        "to record that: "
-                    },
-                    missing.command
-                )
-            }
-            _ if self.timeline.events == 0 => "this trace has no events".into(),
-            _ if has_none => "no event of this trace names a thread".into(),
+        let Timeline { begin, end, .. } = &self.timeline;
+        match why_none(&self.timeline, kind) {
+            Some(cause) => cause,
             _ if begin == end => {
                 "this trace has no duration: its events are all at one time".into()
             }

@@ -1,16 +1,20 @@
 //! `sillage report`, and its sums for threads and CPUs.
 
+mod durations;
 mod profile;
 mod rtos;
 
-use std::io::{self, Write};
+use std::io;
 
 use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
+use sillage_analysis::reports;
 use sillage_model::Severity;
 use sillage_render::Times;
 use sillage_render::escape::for_terminal;
 use sillage_timeline::{CpuTotals, Topic, TrackId, TrackKind};
+
+pub use durations::PairArgs;
 
 use super::rows::{RowArgs, Rows};
 use crate::Outcome;
@@ -52,12 +56,15 @@ const CPU_COLUMNS: &[&str] = &[
     "between_threads_ns",
 ];
 
-/// Sum where the time of each thread, CPU or function went.
+/// Sum where time went: by thread, CPU or function, or in waits, calls, interrupts, I/O and spans.
 #[derive(Args)]
 #[command(after_help = "Examples:
   sillage report threads trace --limit 10
   sillage report threads trace --thread 'wl-*' --sort runnable
   sillage report cpus trace --begin +1s --end +2s --format csv
+  sillage report latency trace --sort max
+  sillage report syscalls trace --name fsync --by path
+  sillage report spans trace --pair request_begin,request_end --key id
   sillage report profile perf.data --limit 20
   sillage report profile perf.data --to svg -o flame.svg")]
 pub struct Report {
@@ -65,7 +72,7 @@ pub struct Report {
     kind: Kind,
     #[command(flatten)]
     traces: Traces,
-    /// What to list threads or functions by, the most first. [default: running, or self]
+    /// What to list the rows by, the most first. [default: running, total or self]
     #[arg(long, value_enum, value_name = "COLUMN", ignore_case = true)]
     sort: Option<Sort>,
     /// List only this many rows.
@@ -73,6 +80,8 @@ pub struct Report {
     limit: Option<usize>,
     #[command(flatten)]
     rows: RowArgs,
+    #[command(flatten)]
+    durations: durations::DurationArgs,
     #[command(flatten)]
     profile: profile::ProfileArgs,
     #[command(flatten)]
@@ -89,6 +98,18 @@ enum Kind {
     Threads,
     /// Each CPU's time busy, in interrupts and idle.
     Cpus,
+    /// How long threads waited for a CPU, after a wake-up and after a preemption.
+    Latency,
+    /// The time and the errors of system calls, by name, path and thread.
+    Syscalls,
+    /// The time in interrupt handlers and softirqs, and the softirqs' delay.
+    Irqs,
+    /// Block requests by device, and reads, writes and syncs by file and thread.
+    Io,
+    /// Waits for futexes and for the kernel's locks.
+    Locks,
+    /// Functions, ROS 2 callbacks, trace_marker's spans, or any pair of events.
+    Spans,
     /// Each function's time in its own code and with its callees, from samples.
     Profile,
 }
@@ -104,23 +125,66 @@ enum Sort {
     #[value(name = "self")]
     Own,
     Total,
+    Count,
+    Mean,
+    P99,
+    Max,
+}
+
+impl Kind {
+    fn of_durations(self) -> Option<reports::Kind> {
+        Some(match self {
+            Self::Latency => reports::Kind::Latency,
+            Self::Syscalls => reports::Kind::Syscalls,
+            Self::Irqs => reports::Kind::Irqs,
+            Self::Io => reports::Kind::Io,
+            Self::Locks => reports::Kind::Locks,
+            Self::Spans => reports::Kind::Spans,
+            Self::Threads | Self::Cpus | Self::Profile => return None,
+        })
+    }
+
+    fn sorts(self) -> &'static [Sort] {
+        use Sort::*;
+        match self {
+            Self::Threads | Self::Cpus => {
+                &[Running, Runnable, Sleeping, Blocked, SwitchIns, Migrations]
+            }
+            Self::Profile => &[Own, Total],
+            Self::Spans => &[Total, Own, Count, Mean, P99, Max],
+            _ => &[Total, Count, Mean, P99, Max],
+        }
+    }
 }
 
 impl Report {
+    fn check(&self) -> Result<(), Failure> {
+        let sorts = self.kind.sorts();
+        let words = sorts
+            .iter()
+            .filter_map(|it| Some(it.to_possible_value()?.get_name().to_owned()));
+        let mistake = if self.sort.is_some_and(|sort| !sorts.contains(&sort)) {
+            format!(
+                "this report is sorted by {}",
+                Vec::from_iter(words).join(", ")
+            )
+        } else if self.kind != Kind::Profile && self.profile != Default::default() {
+            "--event, --to, -o, --no-inline, --width and --dark are for `report profile`".into()
+        } else if self.kind.of_durations().is_none() && self.durations != Default::default() {
+            "--by, --name, --worst and --pair are for latency, syscalls, irqs, io, locks and spans"
+                .into()
+        } else {
+            return Ok(());
+        };
+        Err(Failure::Usage(mistake))
+    }
+
     pub fn run(self) -> Outcome {
-        let sorts_functions = self
-            .sort
-            .map(|sort| matches!(sort, Sort::Own | Sort::Total));
-        let is_profile = self.kind == Kind::Profile;
-        if sorts_functions == Some(!is_profile) {
-            let message = "a profile is sorted by self or total, and nothing else is";
-            return Err(Failure::Usage(message.into()));
-        } else if is_profile {
-            return profile::run(self);
-        } else if self.profile != profile::ProfileArgs::default() {
-            let message =
-                "--event, --to, -o, --no-inline, --width and --dark are for `report profile`";
-            return Err(Failure::Usage(message.into()));
+        self.check()?;
+        match self.kind.of_durations() {
+            Some(kind) => return durations::run(self, kind),
+            None if self.kind == Kind::Profile => return profile::run(self),
+            None => {}
         }
         let (system, _spools) = self.input.open_for_states(&self.traces.paths)?;
         let times = self.time.of(&system.recording);
@@ -128,12 +192,12 @@ impl Report {
         rows.threads.sort_by_cached_key(|&id| {
             std::cmp::Reverse(rows.totals.thread(id).map(|sums| {
                 match self.sort.unwrap_or(Sort::Running) {
-                    Sort::Running | Sort::Own | Sort::Total => sums.running,
                     Sort::Runnable => sums.runnable,
                     Sort::Sleeping => sums.sleeping,
                     Sort::Blocked => sums.blocked,
                     Sort::SwitchIns => sums.switch_ins,
                     Sort::Migrations => sums.migrations,
+                    _ => sums.running,
                 }
             }))
         });
@@ -145,7 +209,6 @@ impl Report {
             });
         }
         let (kind, ids, columns) = match self.kind {
-            Kind::Threads | Kind::Profile => (TrackKind::Thread, &rows.threads[..], THREAD_COLUMNS),
             Kind::Cpus => (
                 TrackKind::Cpu,
                 &rows.cpus[..if rows.window.is_empty() {
@@ -155,6 +218,7 @@ impl Report {
                 }],
                 CPU_COLUMNS,
             ),
+            _ => (TrackKind::Thread, &rows.threads[..], THREAD_COLUMNS),
         };
         let listed = &ids[..ids.len().min(self.limit.unwrap_or(usize::MAX))];
         let table = Table {
@@ -210,25 +274,7 @@ fn milliseconds(nanoseconds: u64) -> String {
 
 /// The first column is text, and the others are numbers.
 fn write_aligned(header: &[&str], rows: &[Vec<String>], console: &mut Console) -> io::Result<()> {
-    let header: Vec<_> = header.iter().copied().map(String::from).collect();
-    let width = |column: usize| {
-        rows.iter()
-            .chain([&header])
-            .map(|row| row[column].chars().count())
-            .max()
-            .unwrap_or(0)
-    };
-    let widths: Vec<_> = (0..header.len()).map(width).collect();
-    let line = |row: &[String]| {
-        let numbers = row
-            .iter()
-            .zip(widths.iter().copied())
-            .skip(1)
-            .map(|(cell, width)| format!("  {cell:>width$}"));
-        format!("{:<1$}{2}", row[0], widths[0], numbers.collect::<String>())
-    };
-    let lines: String = rows.iter().map(|row| line(row) + "\n").collect();
-    write!(console, "{}\n{lines}", console.bold(&line(&header)))
+    super::table::write(header, |column| column == 0, rows, console)
 }
 
 impl Table<'_> {

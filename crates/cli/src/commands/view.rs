@@ -6,12 +6,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
-use sillage_flow::Flow;
 use sillage_index::Options;
-use sillage_model::{Notice, Recording, Severity};
-use sillage_open::{SideBand, Spools};
+use sillage_model::Severity;
 use sillage_server::{Server, Viewer};
-use sillage_system::System;
 
 use crate::Outcome;
 use crate::args::{Input, Traces};
@@ -21,8 +18,6 @@ use crate::report::{self, Failure, Status};
 
 /// Tried first, so that a tunnel can be set up once.
 const USUAL_PORT: u16 = 7455;
-/// The code of the notice by which a perf.data says that it has one.
-const HARDWARE_TRACE: &str = "hardware-trace";
 
 /// Show the timeline in a browser, with the calls of an instruction trace.
 #[derive(Args)]
@@ -62,7 +57,7 @@ impl View {
         };
         let listener = listen(self.port)?;
         let key = self.input.index_key(paths);
-        let (system, flow, _spools) = self.open()?;
+        let (system, flow, _spools) = super::opening::with_flow(&self.input, &self.bare, paths)?;
         report::show_briefly(&system.recording.notices);
 
         let cannot_serve = |error| Failure::Usage(format!("cannot serve the page: {error}"));
@@ -84,51 +79,6 @@ impl View {
         }
         server.run().map_err(cannot_serve)?;
         Ok(Status::Done)
-    }
-
-    /// The events, and the first instruction trace among the files.
-    fn open(&self) -> Result<(System, Option<Arc<Flow>>, Spools), Failure> {
-        let options = sillage_open::Options {
-            bare: self.bare.settings(self.input.stamps.timestamp_freq),
-            ..self.input.options(false, SideBand::None)
-        };
-        let has = |notices: &[Notice], code| notices.iter().any(|it| it.code == code);
-        let (mut system, spools) = match (
-            self.input.open_for_states(&self.traces.paths),
-            &self.traces.paths[..],
-        ) {
-            // A bare stream of packets is opened anew, which standard input cannot be.
-            (Err(Failure::Unreadable(notices)), [path])
-                if has(&notices, "no-events") && path.as_os_str() != "-" =>
-            {
-                let bare =
-                    sillage_open::flow(path.clone(), &options).map_err(Failure::Unreadable)?;
-                let recording = Recording {
-                    notices: bare.notices,
-                    ..Recording::default()
-                };
-                let system = System::with_map(recording, &self.input.platform.assumptions(), None);
-                return Ok((
-                    system.map_err(Failure::Usage)?,
-                    Some(bare.flow),
-                    bare.spools,
-                ));
-            }
-            (opened, _) => opened?,
-        };
-        let (notices, mut more) = (&mut system.recording.notices, Vec::new());
-        // Looking for one takes a pass over the file, which most recordings are spared.
-        if !has(notices, HARDWARE_TRACE) {
-            return Ok((system, None, spools));
-        }
-        let flow = spools.flow(&options, &mut more);
-        match &flow {
-            Ok(flow) => notices.retain(|it| it.code != HARDWARE_TRACE || it.path != flow.path),
-            Err(failure) => more.extend(failure.as_deref().cloned()),
-        }
-        more.retain(|new| notices.iter().all(|it| it.to_string() != new.to_string()));
-        notices.extend(more);
-        Ok((system, flow.ok(), spools))
     }
 }
 
@@ -182,6 +132,7 @@ fn index(viewer: &Viewer) {
         }
         Err(message) => report::say(Severity::Error, &message),
     }
+    viewer.follow_descriptors();
 }
 
 fn open_browser(url: &str) {

@@ -16,6 +16,8 @@ use crate::viewer::Trace;
 const PATIENCE: Duration = Duration::from_millis(300);
 /// After this, one that has not gives up.
 const TIME_LIMIT: Duration = Duration::from_secs(20);
+/// Following them takes a pass over the trace, which begins when the index is complete.
+const WAIT_FOR_DESCRIPTORS: Duration = Duration::from_secs(2);
 /// A page of very large events ends early.
 const PAGE_BYTES: usize = 8 << 20;
 
@@ -51,6 +53,8 @@ pub(crate) struct Search<'a> {
     threads: Option<Chosen>,
     machine: Option<usize>,
     started: Instant,
+    /// The descriptors are still being followed, so they stay numbers.
+    is_raw: bool,
 }
 
 impl<'a> Search<'a> {
@@ -58,7 +62,12 @@ impl<'a> Search<'a> {
         let threads = std::mem::take(&mut filter.threads);
         let matcher = Matcher::new(trace.system, &filter)
             .map_err(|error| Error::BadRequest(error.to_string()))?;
+        let asked = Instant::now();
+        while !trace.system.seeks_descriptors() && asked.elapsed() < WAIT_FOR_DESCRIPTORS {
+            std::thread::sleep(Duration::from_millis(5));
+        }
         Ok(Self {
+            is_raw: !trace.system.seeks_descriptors(),
             trace,
             matcher,
             threads: (!threads.is_empty()).then(|| Chosen::new(trace.timeline, &threads)),
@@ -198,6 +207,7 @@ impl<'a> Search<'a> {
         let range = Filter {
             begin: (first > 0).then(|| trace.absolute(first)),
             end: (last < trace.duration()).then(|| trace.absolute(last + 1)),
+            is_raw: self.is_raw,
             ..Filter::default()
         };
         let range = Matcher::new(system, &range).map_err(|e| Error::BadRequest(e.to_string()))?;

@@ -4,11 +4,13 @@ mod interval;
 mod losses;
 mod profile;
 mod reference;
+mod report;
 mod rows;
 mod samples;
 mod summary;
 mod table;
 mod timeline;
+mod why;
 
 use axum::response::{IntoResponse, Json, Response};
 use serde::Serialize;
@@ -34,6 +36,8 @@ pub(crate) fn find(path: &str, query: &Query) -> Option<Route> {
         "api/interval" => route(interval::answer, interval::wants_events(query)),
         "api/events" => route(table::answer, true),
         "api/summary" => route(summary::answer, true),
+        "api/why" => route(why::answer, true),
+        "api/report" => route(report::answer, true),
         "api/profile" => route(profile::answer, true),
         "api/samples" => route(samples::answer, true),
         "api/reference" => route(reference::search, true),

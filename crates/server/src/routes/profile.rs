@@ -26,6 +26,7 @@ pub(super) fn answer(trace: Trace<'_>, query: &Query) -> Result<Response> {
     let filter = Filter {
         begin: Some(trace.absolute(begin)),
         end: Some(trace.absolute(end)),
+        is_raw: true,
         ..Filter::default()
     };
     let matcher = Matcher::new(trace.system, &filter);

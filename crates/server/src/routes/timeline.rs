@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use sillage_model::Severity;
 use sillage_render::{TimeStyle, Times};
 use sillage_system::System;
-use sillage_timeline::{Group, Missing, State, Track, TrackKind};
+use sillage_timeline::{Group, Missing, State, Track, TrackId, TrackKind};
 
 use super::{losses, reply};
 use crate::error::Result;
@@ -47,6 +47,7 @@ struct Heading {
     label: String,
     number: i64,
     pid: Option<i64>,
+    parent: Option<TrackId>,
     machine: usize,
     active: bool,
     begin: i64,
@@ -84,6 +85,7 @@ pub(super) fn answer(trace: Trace<'_>, _: &Query) -> Result<Response> {
         label: track.label(),
         number: track.number,
         pid: track.pid,
+        parent: track.parent,
         machine: track.machine,
         active: track.is_active,
         begin: trace.relative(track.begin),

@@ -10,11 +10,13 @@ use std::collections::{HashMap, HashSet};
 
 use sillage_catalog::Platform;
 use sillage_model::{Event, EventClass, Field, Scope};
+use sillage_system::calls::Edge;
 use sillage_system::{System, Words};
 
 use crate::fact::{Fact, Recorded, Who};
 use calls::Numbered;
 use layout::LayoutCheck;
+pub use threads::{interrupt_flags, is_in_interrupt};
 
 /// A tracer that declares fewer system calls than this was asked for only some.
 const ALL_CALLS: usize = 100;
@@ -69,26 +71,11 @@ fn bare(name: &str) -> &str {
         ("irq_softirq_", 4),
         ("x86_exceptions_", 15),
         ("power_cpu_", 6),
-        ("compat_", 7),
     ];
     prefixes
         .iter()
         .find(|(prefix, _)| name.starts_with(prefix))
         .map_or(name, |(_, length)| &name[*length..])
-}
-
-/// `Ok` with the call's name for an entry, `Err` with it for an exit.
-fn system_call(name: &str) -> Option<Result<&str, &str>> {
-    let strip = |prefixes: &[&str]| prefixes.iter().find_map(|prefix| name.strip_prefix(prefix));
-    match name {
-        "sys_enter" => Some(Ok("unknown")),
-        "exit_syscall" => Some(Err("")),
-        // This is also how old LTTng named the entry of two calls.
-        "sys_exit_group" | "sys_exit" => Some(Ok(&name[4..])),
-        _ => strip(&["syscall_exit_", "sys_exit_"])
-            .map(Err)
-            .or_else(|| strip(&["syscall_entry_", "sys_enter_", "sys_"]).map(Ok)),
-    }
 }
 
 impl<'a> Adapter<'a> {
@@ -159,7 +146,7 @@ impl<'a> Adapter<'a> {
     pub fn wakes(&self, class: usize) -> bool {
         use threads::Reading::{Wakeup, Waking};
         matches!(&self.rules[class], Rule::Other(reading)
-            if matches!(**reading, Reading::Thread(Waking(_) | Wakeup(_))))
+            if matches!(**reading, Reading::Thread(Waking(..) | Wakeup(_))))
     }
 
     pub fn warnings(&self) -> Vec<String> {
@@ -176,7 +163,7 @@ impl<'a> Adapter<'a> {
     fn rule(&mut self, class: &EventClass, is_declared: &dyn Fn(&str) -> bool) -> Rule {
         let (platform, name) = (self.system.platform_of(class), bare(&class.name));
         let field = |name| class.field_in(Scope::Payload, name);
-        let reading = match system_call(name) {
+        let reading = match Edge::of(platform, class) {
             // Another tracer's switch is plain enough; its other events may mean anything.
             _ if !(platform.is_linux() && platform.describes(&class.name))
                 && name != "sched_switch" =>
@@ -187,17 +174,18 @@ impl<'a> Adapter<'a> {
                 let recorded = &mut self.recorded[class.trace];
                 switch_records::reading(class, is_declared, recorded).map(Reading::SwitchRecord)
             }
-            _ if class.name == RAW_EXIT => {
-                Numbered::of(platform, class, field("ret")).map(Reading::Numbered)
+            Some(Edge::NumberedExit) if class.name != RAW_EXIT => return Rule::CallExit,
+            Some(Edge::NumberedEntry | Edge::NumberedExit) => {
+                Numbered::of(class).map(Reading::Numbered)
             }
-            Some(Ok("exit")) if field("ret").is_some() => return Rule::CallExit,
-            Some(Ok("unknown")) => Numbered::of(platform, class, None).map(Reading::Numbered),
-            Some(Ok(call)) if call.ends_with("sigreturn") => {
+            Some(Edge::Entry(call)) if call.ends_with("sigreturn") => {
                 Some(Reading::CallMark(self.label(call)))
             }
-            Some(Ok(call)) => return Rule::CallEntry(self.label(call)),
-            Some(Err("wait4" | "waitpid")) => field("ret").map(|ret| Reading::WaitExit { ret }),
-            Some(Err(_)) => return Rule::CallExit,
+            Some(Edge::Entry(call)) => return Rule::CallEntry(self.label(call)),
+            Some(Edge::Exit("wait4" | "waitpid")) => {
+                field("ret").map(|ret| Reading::WaitExit { ret })
+            }
+            Some(Edge::Exit(_)) => return Rule::CallExit,
             None => {
                 let recorded = &mut self.recorded[class.trace];
                 let thread = threads::reading(class, name, recorded).map(Reading::Thread);
@@ -225,7 +213,7 @@ impl<'a> Adapter<'a> {
             Rule::Other(reading) => {
                 let event = event();
                 let fact = match &mut **reading {
-                    Reading::Numbered(call) => Some(call.fact(&event, |name| {
+                    Reading::Numbered(call) => Some(call.fact(self.system, &event, |name| {
                         intern(name, &mut self.labels, &mut self.label_indexes)
                     })),
                     Reading::WaitExit { ret } => Some(Fact::CallExit {

@@ -5,6 +5,7 @@ use sillage_model::{Event, EventClass, Field, Scope};
 use sillage_system::Words;
 
 use super::{bare, number, words};
+use crate::Operation;
 use crate::fact::{Fact, Family, Recorded, Request, Resource};
 
 const SOFTIRQS: [&str; 10] = [
@@ -23,6 +24,7 @@ pub enum Reading {
         sector: Field,
         sectors: Field,
         flags: Option<Box<(Field, Option<Words>)>>,
+        is_complete: bool,
     },
     Frequency {
         cpu: Field,
@@ -111,6 +113,7 @@ pub fn reading(
                 sector: field("sector")?,
                 sectors: field("nr_sector")?,
                 flags,
+                is_complete: edge == "complete",
             })
         }
         ("cpu", "frequency") => Some(Reading::Frequency {
@@ -152,6 +155,7 @@ impl Reading {
                 sector,
                 sectors,
                 flags,
+                is_complete,
             } => {
                 let [device, sector, sectors] =
                     [device, sector, sectors].map(|field| number(event, field));
@@ -161,16 +165,24 @@ impl Reading {
                     sectors: sectors? as u64,
                 };
                 let Some((flags, words)) = flags.as_deref() else {
-                    return Some(Fact::Return(request));
+                    let is_complete = *is_complete;
+                    return Some(Fact::Return {
+                        request,
+                        is_complete,
+                    });
                 };
                 let flags = event.get(flags)?;
-                let by_letter = flags.text().map(|letters| letters.contains(&b'R'));
-                let is_read =
-                    by_letter.or_else(|| Some(words.as_ref()?.is(flags, event, "read")))?;
-                Fact::Issue {
-                    request,
-                    is_read: is_read && request.sectors > 0,
-                }
+                let has = |letter, word| {
+                    let by_letter = flags.text().map(|letters| letters.contains(&letter));
+                    by_letter.or_else(|| Some(words.as_ref()?.is(flags, event, word)))
+                };
+                let operation = match has(b'R', "read")? {
+                    _ if request.sectors == 0 => Operation::Flush,
+                    true => Operation::Read,
+                    false if has(b'D', "discard")? => Operation::Discard,
+                    false => Operation::Write,
+                };
+                Fact::Issue { request, operation }
             }
             Self::Frequency { cpu, kilohertz } => Fact::Frequency {
                 cpu: number(event, cpu)?,

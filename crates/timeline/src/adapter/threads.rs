@@ -16,7 +16,7 @@ pub enum Reading {
         state: Option<Field>,
         next: Naming,
     },
-    Waking(Naming),
+    Waking(Naming, Option<Field>),
     Wakeup(Naming),
     Exit(Naming),
     Free(Naming),
@@ -74,6 +74,16 @@ impl Naming {
     }
 }
 
+/// Where perf and ftrace note the context that an event comes from.
+pub fn interrupt_flags(class: &EventClass) -> Option<Field> {
+    (class.context_field("preempt_count")).and(class.context_field("flags"))
+}
+
+/// In a handler, a softirq or an NMI, by [`interrupt_flags`].
+pub fn is_in_interrupt(event: &Event<'_>, flags: Option<&Field>) -> bool {
+    (flags.and_then(|flags| number(event, flags))).is_some_and(|flags| flags & 0x58 != 0)
+}
+
 pub fn reading(class: &EventClass, name: &str, recorded: &mut Recorded) -> Option<Reading> {
     let field = |name: &str| class.field_in(Scope::Payload, name);
     // In the kernel's own events, `pid` is the thread's id.
@@ -100,7 +110,7 @@ pub fn reading(class: &EventClass, name: &str, recorded: &mut Recorded) -> Optio
             )
         }
         "sched_waking" => (
-            Reading::Waking(naming("", "comm")?),
+            Reading::Waking(naming("", "comm")?, interrupt_flags(class)),
             Some(&mut recorded.waking),
         ),
         "sched_wakeup" => (
@@ -182,7 +192,9 @@ impl Reading {
                     next: next.read(event)?,
                 }
             }
-            Self::Waking(who) => Fact::Waking(who.read(event)?),
+            Self::Waking(who, flags) => {
+                Fact::Waking(who.read(event)?, is_in_interrupt(event, flags.as_ref()))
+            }
             Self::Wakeup(who) => Fact::Wakeup(who.read(event)?),
             Self::Exit(who) => Fact::Exit(who.read(event)?),
             Self::Rename(who) => Fact::Rename(who.read(event)?),

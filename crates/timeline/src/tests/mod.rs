@@ -147,7 +147,8 @@ fn every_state_is_expected_by_some_test() {
     ]
     .concat();
     let words: Vec<_> = sources.split([' ', '"', ',', '(', '\n']).collect();
-    for state in crate::State::ALL {
+    // Spans are added by the analyses, which test them.
+    for state in (crate::State::ALL.iter()).filter(|it| it.info().kind != TrackKind::Span) {
         let is_change =
             |pair: &[&str]| pair[0].parse::<i64>().is_ok() && pair[1] == state.info().id;
         assert!(words.windows(2).any(is_change), "{state:?}");

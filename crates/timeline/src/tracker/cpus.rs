@@ -7,13 +7,13 @@ use sillage_catalog::TaskState;
 use super::threads::Threads;
 use super::{Machine, Moment, Tracks};
 use crate::fact::{Family, Resource, Who};
-use crate::{Change, Sink, State, TrackId, TrackKind};
+use crate::{Change, Service, Sink, State, TrackId, TrackKind};
 
 /// Deeper than this, exits must be missing, and the outermost context is closed.
 const MAX_NESTING: usize = 16;
 
 pub struct Cpus {
-    machine: usize,
+    pub machine: usize,
     list: Vec<Cpu>,
     indexes: HashMap<u32, usize>,
     /// How many have no known thread.
@@ -26,8 +26,9 @@ struct Cpu {
     current: Current,
     /// The innermost last.
     contexts: Vec<Context>,
-    /// Softirqs that were raised here and have not started.
-    pending: Vec<usize>,
+    /// Softirqs that were raised here and have not started: each one's row, and when and by
+    /// which thread it was raised.
+    pending: Vec<(usize, (i64, Option<TrackId>))>,
     last_heard: i64,
 }
 
@@ -41,7 +42,7 @@ enum Current {
 #[derive(Clone, Copy, Debug)]
 pub struct Context {
     row: usize,
-    track: TrackId,
+    service: Service,
     family: Family,
 }
 
@@ -123,7 +124,7 @@ impl Cpus {
             self.list[cpu].current,
         ) {
             (Some(context), _) => {
-                Some(context.track).filter(|_| is_sure || context.family != Family::Vector)
+                Some(context.service.track).filter(|_| is_sure || context.family != Family::Vector)
             }
             (None, Current::Thread(thread)) => Some(threads.track(thread)),
             (None, _) => None,
@@ -132,13 +133,34 @@ impl Cpus {
 }
 
 impl Machine {
+    pub fn known_cpu(&self, number: u32) -> Option<usize> {
+        self.cpus.indexes.get(&number).copied()
+    }
+
+    #[inline]
+    pub fn running(&self, cpu: usize) -> Option<TrackId> {
+        match self.cpus.list[cpu].current {
+            Current::Thread(thread) => Some(self.threads.track(thread)),
+            Current::Idle | Current::Unknown => None,
+        }
+    }
+
+    pub fn service(&self, cpu: usize) -> Option<Service> {
+        let mut contexts = self.cpus.list[cpu].contexts.iter();
+        Some(contexts.rfind(|open| open.family != Family::Trap)?.service)
+    }
+
+    pub fn thread(&self, tid: i64) -> Option<TrackId> {
+        Some(self.threads.track(self.threads.alive(tid)?))
+    }
+
     /// Sets the states of a CPU and of its thread from what is known of them.
     pub(super) fn show(&mut self, cpu: usize, now: Moment, tracks: &mut Tracks<impl Sink>) {
         let cpu = &self.cpus.list[cpu];
         let inner = cpu.contexts.last().map(|context| match context.family {
-            Family::Softirq => (State::CpuSoftirq, State::Softirq, context.track),
-            Family::Trap => (State::CpuTrap, State::Trap, context.track),
-            _ => (State::CpuIrq, State::Irq, context.track),
+            Family::Softirq => (State::CpuSoftirq, State::Softirq, context.service.track),
+            Family::Trap => (State::CpuTrap, State::Trap, context.service.track),
+            _ => (State::CpuIrq, State::Irq, context.service.track),
         });
         let (state, value) = match (inner, cpu.current) {
             (Some((state, _, track)), _) => (state, track),
@@ -244,11 +266,7 @@ impl Machine {
         self.threads
             .switch_out((prev, prev_pid), state, rival, open, now, tracks);
         self.run(cpu, next, now, tracks);
-        let thread = if let Current::Thread(thread) = self.cpus.list[cpu].current {
-            Some(self.threads.track(thread))
-        } else {
-            None
-        };
+        let thread = self.running(cpu);
         tracks
             .sink
             .switch_in(self.cpus.list[cpu].track, thread, now.time);
@@ -304,7 +322,7 @@ impl Machine {
             .for_each(|context| self.resources.row(context.row).busy -= 1);
         cpu.pending
             .drain(..)
-            .for_each(|row| self.resources.row(row).pending -= 1);
+            .for_each(|(row, _)| self.resources.row(row).pending -= 1);
         if let Current::Thread(thread) = cpu.current {
             self.threads.forget_mode(thread);
         }
@@ -324,9 +342,9 @@ impl Machine {
         let Cpu {
             contexts, pending, ..
         } = &mut self.cpus.list[cpu];
-        if let Some(place) = pending.iter().position(|&raised| raised == row) {
-            self.resources.row(pending.swap_remove(place)).pending -= 1;
-        }
+        let place = pending.iter().position(|&(raised, _)| raised == row);
+        let raised = place.map(|place| pending.swap_remove(place).1);
+        self.resources.row(row).pending -= u32::from(raised.is_some());
         // Only a trap can come again inside itself; otherwise an exit is missing.
         let again = contexts
             .iter()
@@ -334,12 +352,18 @@ impl Machine {
         if let Some(depth) = again.or((contexts.len() == MAX_NESTING).then_some(0)) {
             self.close_contexts(cpu, depth, now, tracks);
         }
-        let track = self.resources.row(row).track;
+        let service = Service {
+            track: self.resources.row(row).track,
+            since: now.time,
+            stopped: self.running(cpu),
+            raised,
+            is_vector: resource.family == Family::Vector,
+        };
         self.open(
             cpu,
             Context {
                 row,
-                track,
+                service,
                 family: resource.family,
             },
             now,
@@ -363,7 +387,13 @@ impl Machine {
             .iter()
             .rposition(|open| open.row == row)
         {
-            Some(depth) => self.close_contexts(cpu, depth, now, tracks),
+            Some(depth) => {
+                if resource.family != Family::Trap {
+                    let service = self.cpus.list[cpu].contexts[depth].service;
+                    (tracks.sink).served(service, self.cpus.machine, now.cpu, now.time);
+                }
+                self.close_contexts(cpu, depth, now, tracks);
+            }
             // Its entry came before the trace or was lost; what else is open stays so.
             None => self.resources.show(row, now, tracks),
         }
@@ -381,9 +411,10 @@ impl Machine {
             return;
         };
         self.resources.was_quiet(row, now.time, tracks);
+        let thread = self.running(cpu).filter(|_| self.service(cpu).is_none());
         let pending = &mut self.cpus.list[cpu].pending;
-        if !pending.contains(&row) && pending.len() < 64 {
-            pending.push(row);
+        if pending.iter().all(|&(raised, _)| raised != row) && pending.len() < 64 {
+            pending.push((row, (now.time, thread)));
             self.resources.row(row).pending += 1;
         }
         self.resources.show(row, now, tracks);

@@ -5,7 +5,7 @@ use std::collections::{HashMap, VecDeque};
 use super::resources::Resources;
 use super::{Moment, Tracks};
 use crate::fact::{Family, Request, Resource};
-use crate::{Change, Sink, State};
+use crate::{Change, Operation, Sink, State, Transfer};
 
 /// More requests in flight than this on one device means that their completions are not seen.
 const MAX_DEPTH: u32 = 1 << 16;
@@ -26,22 +26,26 @@ enum Flushes {
 
 #[derive(Default)]
 struct Disk {
-    /// No id is recorded, so requests go by their first sector, the oldest first: their length,
-    /// and whether they read.
-    in_flight: HashMap<u64, VecDeque<(u64, bool)>>,
+    /// No id is recorded, so requests go by their first sector, the oldest first. Each has
+    /// the number of its sectors that are left.
+    in_flight: HashMap<u64, VecDeque<(u64, Transfer)>>,
     /// Of writes, and of reads.
     counts: [u32; 2],
     /// Old kernels issue a flush with no sector and record no completion of it.
     flushes: Flushes,
 }
 
+fn side(transfer: &Transfer) -> usize {
+    usize::from(transfer.operation == Operation::Read)
+}
+
 impl Disk {
-    fn add(&mut self, sector: u64, sectors: u64, is_read: bool) {
+    fn add(&mut self, sector: u64, sectors: u64, transfer: Transfer) {
         self.in_flight
             .entry(if sectors == 0 { FLUSH } else { sector })
             .or_default()
-            .push_back((sectors, is_read));
-        self.counts[usize::from(is_read)] += 1;
+            .push_back((sectors, transfer));
+        self.counts[side(&transfer)] += 1;
     }
 
     /// A silent flush is over when the write that it comes before is issued, or when the one that
@@ -51,11 +55,12 @@ impl Disk {
             let ended = self.in_flight.remove(&FLUSH).unwrap_or_default();
             ended
                 .iter()
-                .for_each(|&(_, is_read)| self.counts[usize::from(is_read)] -= 1);
+                .for_each(|(_, transfer)| self.counts[side(transfer)] -= 1);
         }
     }
 
-    fn remove(&mut self, request: Request) -> Option<()> {
+    /// Returns the request, if nothing is left of it.
+    fn remove(&mut self, request: Request) -> Option<Transfer> {
         if request.sector == FLUSH {
             self.flushes = Flushes::Complete;
         } else if request.sectors == 0 {
@@ -68,19 +73,19 @@ impl Disk {
             (_, sector) => sector,
         };
         let waiting = self.in_flight.get_mut(&key)?;
-        let (sectors, is_read) = waiting.pop_front()?;
+        let (sectors, transfer) = waiting.pop_front()?;
         if waiting.is_empty() {
             self.in_flight.remove(&key);
         }
-        self.counts[usize::from(is_read)] -= 1;
+        self.counts[side(&transfer)] -= 1;
         if sectors > request.sectors {
             self.add(
                 request.sector.wrapping_add(request.sectors),
                 sectors - request.sectors,
-                is_read,
+                transfer,
             );
         }
-        Some(())
+        (sectors <= request.sectors).then_some(transfer)
     }
 
     fn state(&self) -> (State, u32) {
@@ -116,7 +121,7 @@ impl Disks {
         &mut self,
         resources: &mut Resources,
         request: Request,
-        is_read: bool,
+        operation: Operation,
         now: Moment,
         tracks: &mut Tracks<impl Sink>,
     ) {
@@ -129,7 +134,15 @@ impl Disks {
         if request.sector == FLUSH && disk.flushes == Flushes::Unseen {
             disk.flushes = Flushes::MayEndSilently;
         }
-        disk.add(request.sector, request.sectors, is_read);
+        let transfer = Transfer {
+            disk: resources.row(row).track,
+            operation,
+            sector: request.sector,
+            sectors: request.sectors,
+            issued: now.time,
+            completed: now.time,
+        };
+        disk.add(request.sector, request.sectors, transfer);
         let (mut state, mut depth) = disk.state();
         if depth > MAX_DEPTH {
             (*disk, state, depth) = (Disk::default(), State::DiskUnknown, Change::NO_VALUE);
@@ -143,14 +156,16 @@ impl Disks {
         request: Request,
         now: Moment,
         tracks: &mut Tracks<impl Sink>,
-    ) {
-        let Some(row) = row_of(resources, request, tracks) else {
-            return;
-        };
+    ) -> Option<Transfer> {
+        let row = row_of(resources, request, tracks)?;
         let disk = self.0.entry(row).or_default();
-        disk.remove(request);
+        let ended = disk.remove(request);
         let (state, depth) = disk.state();
         resources.set(row, state, depth, now, tracks);
+        Some(Transfer {
+            completed: now.time,
+            ..ended?
+        })
     }
 
     /// A completion may have been lost, and would leave its device busy for ever.

@@ -1,8 +1,8 @@
 //! The tracker of one machine, whatever it runs.
 
 use super::{Doubt, Machine, Rtos, Tracks};
-use crate::Sink;
 use crate::fact::Who;
+use crate::{Service, Sink, TrackId};
 
 /// [`Machine`] says what the methods do.
 #[expect(clippy::large_enum_variant, reason = "Linux's is on the hot path")]
@@ -23,6 +23,23 @@ macro_rules! either {
 impl Tracker<'_> {
     pub fn cpu(&mut self, number: u32, tracks: &mut Tracks<impl Sink>) -> usize {
         either!(self, cpu(number, tracks))
+    }
+
+    pub fn known_cpu(&self, number: u32) -> Option<usize> {
+        either!(self, known_cpu(number))
+    }
+
+    #[inline]
+    pub fn running(&self, cpu: usize) -> Option<TrackId> {
+        either!(self, running(cpu))
+    }
+
+    pub fn service(&self, cpu: usize) -> Option<Service> {
+        either!(self, service(cpu))
+    }
+
+    pub fn thread(&self, tid: i64) -> Option<TrackId> {
+        either!(self, thread(tid))
     }
 
     pub fn begin_with(

@@ -101,13 +101,20 @@ impl Machine {
                 self.enter(cpu, resource, now, tracks);
                 self.leave(cpu, resource, now, tracks);
             }
-            Fact::Issue { request, is_read } => {
+            Fact::Issue { request, operation } => {
                 self.disks
-                    .issue(&mut self.resources, request, is_read, now, tracks)
+                    .issue(&mut self.resources, request, operation, now, tracks)
             }
-            Fact::Return(request) => {
-                self.disks
-                    .take_back(&mut self.resources, request, now, tracks)
+            Fact::Return {
+                request,
+                is_complete,
+            } => {
+                let ended = self
+                    .disks
+                    .take_back(&mut self.resources, request, now, tracks);
+                if let Some(transfer) = ended.filter(|_| is_complete) {
+                    tracks.sink.completed(transfer, self.cpus.machine, now.cpu);
+                }
             }
             Fact::Frequency { cpu, kilohertz } => {
                 self.resources.set_frequency(cpu, kilohertz, now, tracks)
@@ -115,7 +122,7 @@ impl Machine {
             Fact::Named(resource) => self.resources.name(resource, self.recorded, now, tracks),
             // Without switches, whatever else is said of a thread would seem to hold for ever.
             _ if !self.recorded.switches => {}
-            Fact::Waking(who) | Fact::Wakeup(who) | Fact::Migration(who) | Fact::Rename(who)
+            Fact::Waking(who, _) | Fact::Wakeup(who) | Fact::Migration(who) | Fact::Rename(who)
                 if self.is_unrecorded(who.tid) => {}
             Fact::Switch {
                 prev,
@@ -125,9 +132,10 @@ impl Machine {
                 ..
             } => self.switch(cpu, (prev, prev_pid), state, next, now, tracks),
             Fact::Arrival(who) => self.arrive(cpu, who, now, tracks),
-            Fact::Waking(who) => {
-                self.threads
-                    .waking(who, self.cpus.waker(cpu, &self.threads, true), now, tracks)
+            Fact::Waking(who, is_in_interrupt) => {
+                let waker = (self.cpus.waker(cpu, &self.threads, true))
+                    .filter(|_| !is_in_interrupt || self.service(cpu).is_some());
+                self.threads.waking(who, waker, now, tracks)
             }
             Fact::Wakeup(who) => {
                 self.threads

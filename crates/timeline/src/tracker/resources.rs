@@ -69,6 +69,10 @@ impl Resources {
         &mut self.rows[index]
     }
 
+    pub fn track(&self, index: usize) -> TrackId {
+        self.rows[index].track
+    }
+
     /// `None` past the limit.
     pub fn index(
         &mut self,

@@ -32,7 +32,10 @@ impl Machine {
         }
         self.contradict(cpu, tracks);
         // The kernel also hands perf what other threads do to a recorded one, as in waking it.
-        let may_be_another = matches!(fact, Fact::Waking(_) | Fact::Wakeup(_) | Fact::Migration(_));
+        let may_be_another = matches!(
+            fact,
+            Fact::Waking(..) | Fact::Wakeup(_) | Fact::Migration(_)
+        );
         if who.tid == 0 || may_be_another && self.is_unrecorded(who.tid) {
             return;
         }

@@ -33,6 +33,7 @@ impl TrackKind {
             Self::Softirq => State::SoftirqUnknown,
             Self::Trap => State::TrapUnknown,
             Self::Disk => State::DiskUnknown,
+            Self::Span => State::NoSpan,
         }
     }
 }
@@ -56,19 +57,9 @@ impl<'a, S: Sink> Tracks<'a, S> {
         name: String,
         since: i64,
     ) -> TrackId {
-        let (pid, begin, end) = (None, since, since);
-        self.list.push(Track {
-            kind,
-            name,
-            number,
-            pid,
-            machine,
-            is_kernel_thread: false,
-            is_rtos_thread: false,
-            is_active: false,
-            begin,
-            end,
-        });
+        self.list
+            .push(Track::new(kind, machine, number, name, since));
+        self.sink.added_track(machine);
         self.open.push(Open {
             state: None,
             has_begun: false,

@@ -193,6 +193,27 @@ pub enum Weight {
     Cycles,
 }
 
+impl Weight {
+    pub fn word(self) -> &'static str {
+        ["instructions", "time", "cycles"][self as usize]
+    }
+
+    pub fn of(self, amounts: sillage_flow::calls::Amounts) -> u64 {
+        [amounts.instructions, amounts.nanoseconds, amounts.cycles][self as usize]
+    }
+
+    pub fn check(self, flow: &sillage_flow::Flow) -> Result<(), Failure> {
+        match self {
+            Self::Time if flow.timebase.is_none() => Err("--weight time: this trace has no times"),
+            Self::Cycles if !flow.has_cycles => {
+                Err("--weight cycles: this trace does not count them; record with cyc")
+            }
+            _ => Ok(()),
+        }
+        .map_err(|message| Failure::Usage(message.into()))
+    }
+}
+
 impl Flow {
     pub(super) fn form(&self) -> Option<Form> {
         let ending = self.out.as_deref().and_then(|path| path.extension());

@@ -8,14 +8,16 @@ use sillage_render::flow::{thread_label, thread_name};
 use sillage_render::{TimeStyle, Times};
 use sillage_system::{NamePattern, ThreadChoice, did_you_mean};
 
+use crate::range::RangeArgs;
 use crate::report::{self, Failure, count};
 
-pub fn of<'a>(
-    arguments: &super::Flow,
-    flow: &'a Arc<Flow>,
-    is_named: &'a (dyn Fn(&str) -> bool + Sync),
+pub fn filtered<'a>(
+    flow: &Flow,
+    threads: &[String],
+    cpus: &[u32],
+    range: &RangeArgs,
 ) -> Result<Choice<'a>, Failure> {
-    if arguments.range.is_given() && flow.timebase.is_none() {
+    if range.is_given() && flow.timebase.is_none() {
         return Err(Failure::Usage(
             "--begin and --end need times, and this trace has none".into(),
         ));
@@ -25,11 +27,8 @@ pub fn of<'a>(
         .iter()
         .filter_map(|buffer| flow.nanoseconds(buffer.slices.first()?.begin));
     let times = Times::new(&Recording::default(), TimeStyle::Seconds);
-    let (begin, end) = arguments
-        .range
-        .resolve_from(|| starts.min().map(u64::cast_signed), &times)?;
-    for cpu in arguments
-        .cpu
+    let (begin, end) = range.resolve_from(|| starts.min().map(u64::cast_signed), &times)?;
+    for cpu in cpus
         .iter()
         .filter(|&&cpu| flow.buffers.iter().all(|it| it.cpu != Some(cpu)))
     {
@@ -38,14 +37,22 @@ pub fn of<'a>(
             &format!("this trace has no buffer of CPU {cpu}"),
         );
     }
-    let mut choice = Choice {
-        tasks: (!arguments.thread.is_empty()).then(|| tasks(&arguments.thread, flow)),
-        cpus: arguments.cpu.clone(),
+    Ok(Choice {
+        tasks: (!threads.is_empty()).then(|| tasks(threads, flow)),
+        cpus: cpus.to_vec(),
         begin: begin.map(|time| time.max(0).cast_unsigned()),
         end: end.map(|time| time.max(0).cast_unsigned()),
-        function: (!arguments.function.is_empty()).then_some(is_named),
-        window: None,
-    };
+        ..Choice::default()
+    })
+}
+
+pub fn of<'a>(
+    arguments: &super::Flow,
+    flow: &'a Arc<Flow>,
+    is_named: &'a (dyn Fn(&str) -> bool + Sync),
+) -> Result<Choice<'a>, Failure> {
+    let mut choice = filtered(flow, &arguments.thread, &arguments.cpu, &arguments.range)?;
+    choice.function = (!arguments.function.is_empty()).then_some(is_named);
     if let Some(nth) = arguments.nth {
         let (jobs, around) = (arguments.jobs.count(), arguments.around.unwrap_or(0));
         let window = choice

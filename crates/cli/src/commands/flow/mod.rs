@@ -1,12 +1,12 @@
 //! `sillage flow`.
 
 mod args;
-mod choice;
+pub mod choice;
 mod export;
 mod listing;
 mod stream;
 mod summary;
-mod tree;
+pub mod tree;
 
 use std::sync::Arc;
 
@@ -19,11 +19,11 @@ use crate::Outcome;
 use crate::progress::{Progress, Spinner};
 use crate::report::{self, Failure};
 use args::Show;
-pub use args::{BareArgs, Flow};
+pub use args::{BareArgs, Flow, Weight};
 use export::Destination;
 
 /// What every way of showing a flow starts from.
-struct Request<'a> {
+pub struct Request<'a> {
     arguments: &'a Flow,
     flow: &'a Arc<sillage_flow::Flow>,
     choice: Choice<'a>,

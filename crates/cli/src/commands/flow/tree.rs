@@ -14,6 +14,11 @@ use crate::report::{self, Failure};
 pub fn build<'a>(request: &Request<'a>) -> (Vec<CallTree>, Functions<'a>, Faults) {
     let mut builder = TreeBuilder::new(request.flow);
     let faults = request.read_all(|part| builder.add(&part.piece, part.is_chosen));
+    let (trees, functions) = finish(builder);
+    (trees, functions, faults)
+}
+
+pub fn finish(builder: TreeBuilder<'_>) -> (Vec<CallTree>, Functions<'_>) {
     let (trees, functions, is_cut) = builder.finish();
     if is_cut {
         let message = format!(
@@ -21,7 +26,7 @@ pub fn build<'a>(request: &Request<'a>) -> (Vec<CallTree>, Functions<'a>, Faults
         );
         report::say(Severity::Warning, &message);
     }
-    (trees, functions, faults)
+    (trees, functions)
 }
 
 pub fn run(request: &Request<'_>) -> Result<Faults, Failure> {

@@ -4,25 +4,14 @@ use std::io;
 use std::path::PathBuf;
 
 use sillage_flow::Flow;
-use sillage_model::{EventClass, Scope};
+use sillage_model::EventClass;
 
 use super::{Facts, write_row};
 use crate::args::Input;
+use crate::commands::shell;
 use crate::console::Console;
 
 const PROGRAM: &str = " --elf PROGRAM";
-
-/// `word` as a shell takes it back.
-fn shell_word(word: &str) -> String {
-    let is_plain = word
-        .chars()
-        .all(|c| c.is_alphanumeric() || "_-./:+@=".contains(c));
-    if is_plain {
-        word.into()
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
-    }
-}
 
 impl Facts<'_> {
     pub(super) fn write_next(
@@ -31,17 +20,10 @@ impl Facts<'_> {
         given: &[PathBuf],
         input: &Input,
     ) -> io::Result<()> {
-        let flags_without = |unwanted: &str| -> String {
-            let flags = input.flags().into_iter();
-            flags
-                .filter(|(flag, _)| *flag != unwanted)
-                .map(|(flag, value)| format!(" {flag} {}", shell_word(&value)))
-                .collect()
-        };
-        let flags = flags_without("");
+        let flags = shell::flags(input, "");
         let paths: Vec<_> = given
             .iter()
-            .map(|path| shell_word(&path.to_string_lossy()))
+            .map(|path| shell::word(&path.to_string_lossy()))
             .collect();
         let (traces, trace_flags) = (paths.join(" ") + &flags, paths.join(" --trace ") + &flags);
         let counts = self.counts();
@@ -60,14 +42,15 @@ impl Facts<'_> {
             is_switch && self.summary.class_counts()[index] > 0
         };
         if self.suggested_map().is_some() {
-            let traces = paths.join(" ") + &flags_without("--map");
+            let traces = shell::traces(given, input, "--map");
             next.push(format!(
                 "sillage info {traces} --suggest-map > suggested.toml"
             ));
             next.push(format!("sillage view {traces} --map suggested.toml"));
         } else if self.system.classes().iter().enumerate().any(switches) {
             next.extend(
-                ["view", "report threads"].map(|command| format!("sillage {command} {traces}")),
+                ["view", "why", "report threads"]
+                    .map(|command| format!("sillage {command} {traces}")),
             );
         } else if !self.flows.is_empty() {
             let program = self.flows.iter().any(|flow| self.lacks_code(flow, input));
@@ -79,10 +62,7 @@ impl Facts<'_> {
         }) {
             next.push(format!("sillage print {traces} --where 'ret < 0'"));
         }
-        let is_profile = |class: &EventClass| {
-            class.field_in(Scope::Payload, "period").is_some() && class.field("ip").is_some()
-        };
-        if self.is_about_events() && self.system.classes().iter().any(is_profile) {
+        if self.is_about_events() && self.system.classes().iter().any(sillage_profile::is_sample) {
             next.push(format!("sillage report profile {traces}"));
         }
         let names = counts.iter().map(|&(name, _)| name);
@@ -97,12 +77,12 @@ impl Facts<'_> {
                 .iter()
                 .any(|p| p.event(name).is_some())
         };
-        next.extend(
-            described
-                .filter(is_described)
-                .take(1)
-                .map(|name| format!("sillage explain {} --trace {trace_flags}", shell_word(name))),
-        );
+        next.extend(described.filter(is_described).take(1).map(|name| {
+            format!(
+                "sillage explain {} --trace {trace_flags}",
+                shell::word(name)
+            )
+        }));
         next.iter().enumerate().try_for_each(|(index, command)| {
             write_row(console, if index == 0 { "Next" } else { "" }, command)
         })
@@ -114,11 +94,11 @@ impl Facts<'_> {
         flags.retain(|(flag, _)| ["--symfs", "--elf", "--kallsyms"].contains(flag));
         let commands = |flow: &Flow| {
             let path = paths.iter().find(|path| flow.path.starts_with(path));
-            let mut trace = shell_word(&path.unwrap_or(&paths[0]).to_string_lossy());
+            let mut trace = shell::word(&path.unwrap_or(&paths[0]).to_string_lossy());
             trace.extend(
                 flags
                     .iter()
-                    .map(|(flag, value)| format!(" {flag} {}", shell_word(value))),
+                    .map(|(flag, value)| format!(" {flag} {}", shell::word(value))),
             );
             if self.lacks_code(flow, input) {
                 trace += PROGRAM;

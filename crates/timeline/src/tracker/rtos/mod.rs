@@ -11,7 +11,7 @@ use sillage_system::map::{Interrupt, Map, Role, Subject};
 use super::resources::Resources;
 use super::{Doubt, Moment, Tracks};
 use crate::fact::{Family, Resource, Who};
-use crate::{Change, Sink, State, TrackId, TrackKind};
+use crate::{Change, Service, Sink, State, TrackId, TrackKind};
 use threads::Threads;
 
 /// Deeper than this, exits must be missing, and the outermost interrupt is closed.
@@ -39,8 +39,8 @@ struct Cpu {
     track: TrackId,
     number: u16,
     current: Current,
-    /// The rows of the interrupts that are open, the innermost last.
-    interrupts: Vec<usize>,
+    /// The rows of the interrupts that are open, the innermost last, and since when.
+    interrupts: Vec<(usize, i64)>,
     /// When its thread left. The row shows that only if the next does not come in the same instant.
     vacated: Option<Moment>,
     last_heard: i64,
@@ -121,7 +121,7 @@ impl<'a> Rtos<'a> {
         event: &Event<'_>,
         tracks: &mut Tracks<impl Sink>,
     ) -> Option<()> {
-        let running = self.running(cpu);
+        let running = self.current(cpu);
         let mut meet = |subject| Some(self.threads.meet(who(subject, event)?, cpu, tracks));
         match role {
             Role::Switch { prev, next } => {
@@ -178,7 +178,33 @@ impl<'a> Rtos<'a> {
         Some(())
     }
 
-    fn running(&self, cpu: usize) -> Option<usize> {
+    pub fn known_cpu(&self, number: u32) -> Option<usize> {
+        self.cpu_indexes.get(&number).copied()
+    }
+
+    pub fn running(&self, cpu: usize) -> Option<TrackId> {
+        Some(self.threads.track(self.current(cpu)?))
+    }
+
+    pub fn service(&self, cpu: usize) -> Option<Service> {
+        Some(self.service_of(cpu, *self.cpus[cpu].interrupts.last()?))
+    }
+
+    fn service_of(&self, cpu: usize, (row, since): (usize, i64)) -> Service {
+        Service {
+            track: self.resources.track(row),
+            since,
+            stopped: self.running(cpu),
+            raised: None,
+            is_vector: false,
+        }
+    }
+
+    pub fn thread(&self, tid: i64) -> Option<TrackId> {
+        Some(self.threads.track(self.threads.alive((tid, None))?))
+    }
+
+    fn current(&self, cpu: usize) -> Option<usize> {
         match self.cpus[cpu].current {
             Current::Thread(thread) => Some(thread),
             Current::Unknown | Current::Nobody => None,
@@ -191,7 +217,7 @@ impl<'a> Rtos<'a> {
         if let Some(then) = cpu.vacated.take().filter(|then| then.time < now.time) {
             tracks.set(cpu.track, State::CpuVacant, Change::NO_VALUE, then);
         }
-        let inner = (cpu.interrupts.last()).map(|&row| self.resources.row(row).track);
+        let inner = (cpu.interrupts.last()).map(|&(row, _)| self.resources.track(row));
         let (state, value) = match cpu.current {
             Current::Unknown => (State::CpuUnknown, Change::NO_VALUE),
             Current::Nobody => (State::CpuVacant, Change::NO_VALUE),
@@ -232,7 +258,7 @@ impl<'a> Rtos<'a> {
         tracks: &mut Tracks<impl Sink>,
     ) {
         self.tells_departures = true;
-        if self.running(cpu) != thread {
+        if self.current(cpu) != thread {
             self.contradict(cpu, tracks);
         }
         // With several CPUs, it may have been switched in elsewhere before this one tells that it left.
@@ -255,7 +281,7 @@ impl<'a> Rtos<'a> {
         now: Moment,
         tracks: &mut Tracks<impl Sink>,
     ) {
-        match self.running(cpu).filter(|&before| before != thread) {
+        match self.current(cpu).filter(|&before| before != thread) {
             Some(_) if self.tells_departures => self.contradict(cpu, tracks),
             Some(before) => self.threads.switch_out(before, now.time, now, tracks),
             None => {}
@@ -286,7 +312,7 @@ impl<'a> Rtos<'a> {
     }
 
     fn forget_thread(&mut self, cpu: usize, now: Moment, tracks: &mut Tracks<impl Sink>) {
-        if let Some(thread) = self.running(cpu) {
+        if let Some(thread) = self.current(cpu) {
             self.threads.forget(thread, now, tracks);
         }
         self.cpus[cpu].current = Current::Unknown;
@@ -304,11 +330,13 @@ impl<'a> Rtos<'a> {
         // No interrupt comes inside itself, but those that have no number may be different ones.
         let open = &self.cpus[cpu].interrupts;
         let is_numbered = resource.family == Family::IrqLine;
-        let again = open.iter().position(|&open| open == row && is_numbered);
+        let again = open
+            .iter()
+            .position(|&(open, _)| open == row && is_numbered);
         if let Some(depth) = again.or((open.len() == MAX_NESTING).then_some(0)) {
             self.close_interrupts(cpu, depth, now, tracks);
         }
-        self.cpus[cpu].interrupts.push(row);
+        self.cpus[cpu].interrupts.push((row, now.time));
         self.resources.row(row).busy += 1;
         self.resources.show(row, now, tracks);
         self.show(cpu, now, tracks);
@@ -325,10 +353,14 @@ impl<'a> Rtos<'a> {
         let open = &self.cpus[cpu].interrupts;
         let row = match resource {
             Some(resource) => self.resources.index(resource, tracks)?,
-            None => *open.last()?,
+            None => open.last()?.0,
         };
-        match open.iter().rposition(|&open| open == row) {
-            Some(depth) => self.close_interrupts(cpu, depth, now, tracks),
+        match open.iter().rposition(|&(open, _)| open == row) {
+            Some(depth) => {
+                let service = self.service_of(cpu, open[depth]);
+                tracks.sink.served(service, self.machine, now.cpu, now.time);
+                self.close_interrupts(cpu, depth, now, tracks);
+            }
             // Its entry came before the trace or was lost; what else is open stays so.
             None => self.resources.show(row, now, tracks),
         }
@@ -344,7 +376,7 @@ impl<'a> Rtos<'a> {
         now: Moment,
         tracks: &mut Tracks<impl Sink>,
     ) {
-        for row in self.cpus[cpu].interrupts.drain(depth..).rev() {
+        for (row, _) in self.cpus[cpu].interrupts.drain(depth..).rev() {
             self.resources.row(row).busy -= 1;
             self.resources.show(row, now, tracks);
         }
@@ -364,7 +396,7 @@ impl<'a> Rtos<'a> {
             false => cpu..cpu + 1,
         };
         for cpu in concerned {
-            for row in self.cpus[cpu].interrupts.drain(..) {
+            for (row, _) in self.cpus[cpu].interrupts.drain(..) {
                 self.resources.row(row).busy -= 1;
             }
             if of_switches {

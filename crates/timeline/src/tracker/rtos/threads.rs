@@ -63,7 +63,7 @@ impl<'a> Threads<'a> {
         self.cpu_of(self.alive((tid, None))?)
     }
 
-    fn alive(&self, key: Key) -> Option<usize> {
+    pub fn alive(&self, key: Key) -> Option<usize> {
         let latest = self.indexes.get(&key).copied();
         latest.filter(|&thread| !self.list[thread].has_ended)
     }

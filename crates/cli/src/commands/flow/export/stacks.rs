@@ -22,14 +22,7 @@ const MOST_DEPTH: usize = 1024;
 pub fn make(request: &Request<'_>, form: Form) -> Result<(Made, Faults), Failure> {
     let (arguments, flow) = (request.arguments, request.flow);
     let weight = arguments.weight.unwrap_or(Weight::Instructions);
-    match weight {
-        Weight::Time if flow.timebase.is_none() => Err("--weight time: this trace has no times"),
-        Weight::Cycles if !flow.has_cycles => {
-            Err("--weight cycles: this trace does not count them; record with cyc")
-        }
-        _ => Ok(()),
-    }
-    .map_err(|message| Failure::Usage(message.into()))?;
+    weight.check(flow)?;
     let (trees, functions, faults) = tree::build(request);
     let labels = Vec::from_iter(functions.all().iter().map(|function| function.label()));
     let profile = profile(request, &trees, &functions, &labels, weight);
@@ -97,11 +90,7 @@ fn profile<'a>(
             } else {
                 node.own
             };
-            let amount = match weight {
-                Weight::Instructions => amounts.instructions,
-                Weight::Time => amounts.nanoseconds,
-                Weight::Cycles => amounts.cycles,
-            };
+            let amount = weight.of(amounts);
             stacks.extend((amount > 0).then(|| (Arc::clone(&thread), path[..].into(), amount)));
         }
     }
@@ -109,9 +98,8 @@ fn profile<'a>(
         let message = format!("calls more than {MOST_DEPTH} deep count as their callers' own work");
         report::say(Severity::Warning, &message);
     }
-    let event = ["instructions", "time", "cycles"][weight as usize];
     Profile::exact(
-        event,
+        weight.word(),
         weight == Weight::Time,
         &Vec::from_iter(functions),
         stacks,

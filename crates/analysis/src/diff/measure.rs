@@ -1,0 +1,228 @@
+//! The sums of one run's threads, system calls and spans.
+
+use std::io;
+
+use foldhash::HashMap;
+use sillage_timeline::{State, Track, TrackId};
+
+use super::{Amount, Key, Kind, Measure, Run};
+use crate::history::{Doing, Stretch, Waker};
+use crate::names::{Name, Names};
+use crate::spans::{Listener, Pair, Span, Spans};
+use crate::watch::{Follower, Needs, Return, Shared};
+use crate::{Cast, History, Pass, Selection, ThreadId};
+
+type Amounts = HashMap<(ThreadId, Name), Amount>;
+
+struct Sums<'a> {
+    selection: &'a Selection,
+    amounts: Amounts,
+}
+
+impl Follower for Sums<'_> {
+    fn needs(&self) -> Needs {
+        Needs::Calls
+    }
+
+    fn returned(&mut self, exit: &Return, _: &mut Shared<'_>) {
+        if let Some(call) = exit
+            .call
+            .filter(|it| it.is_system_call && self.selection.admits(it.start, Some(exit.thread)))
+        {
+            (self.amounts.entry((exit.thread, call.name)).or_default())
+                .add(exit.end.time.abs_diff(call.start.time));
+        }
+    }
+}
+
+impl Listener for Sums<'_> {
+    fn span(&mut self, span: &Span, _: &Names) {
+        if let Some((_, own)) = span
+            .durations
+            .filter(|_| self.selection.admits(span.start, span.thread))
+        {
+            let thread = span.thread.unwrap_or(NOBODY);
+            self.amounts
+                .entry((thread, span.name))
+                .or_default()
+                .add(own);
+        }
+    }
+}
+
+const NOBODY: ThreadId = ThreadId::Track(TrackId::MAX);
+
+/// What one thread's stretches add up to.
+#[derive(Default)]
+struct Life {
+    /// By [`Measure`].
+    states: [Amount; 5],
+    /// By call: the waits in it that are for other threads, those for a CPU, and its regular sleep.
+    calls: HashMap<Name, (Amount, u64, u64)>,
+}
+
+impl Life {
+    fn add(&mut self, stretch: &Stretch, length: u64, cast: &Cast, is_timed: bool) {
+        let is_for_others = match stretch.doing {
+            // What the kernel's threads do for a call is the call's own work.
+            Doing::Waiting(..)
+                if stretch
+                    .awaited()
+                    .is_some_and(|it| cast.timeline.tracks[it.0 as usize].is_kernel_thread) =>
+            {
+                stretch.call.is_none()
+            }
+            Doing::Waiting(State::NotRunning, _) => true,
+            _ => stretch.awaited().is_some(),
+        };
+        let is_regular = matches!(
+            stretch.doing,
+            Doing::Waiting(_, Waker::Timer | Waker::Unseen)
+        );
+        let call = stretch
+            .call
+            .filter(|_| is_timed)
+            .map(|call| self.calls.entry(call.name).or_default());
+        let measure = match (stretch.doing, call) {
+            (Doing::Running, _) => Measure::Running,
+            (Doing::Runnable, call) => {
+                call.into_iter().for_each(|call| call.1 += length);
+                Measure::Runnable
+            }
+            (Doing::Waiting(..), Some(call)) if is_for_others => return call.0.add(length),
+            (Doing::Waiting(..), Some(call)) => {
+                return call.2 += if is_regular { length } else { 0 };
+            }
+            // These last as long as the recording happens to.
+            (
+                Doing::Waiting(State::Waiting | State::IdleWorker | State::Zombie, _)
+                | Doing::Waiting(_, Waker::Nothing),
+                _,
+            ) => return,
+            (Doing::Waiting(..), None) if is_for_others => Measure::Waiting,
+            (Doing::Waiting(..), None) => Measure::Sleeping,
+            _ => return,
+        };
+        self.states[measure as usize].add(length);
+        self.states[measure as usize].idling += if is_regular { length } else { 0 };
+    }
+}
+
+/// Only the threads that `is_wanted` count. Fails if a temporary file does.
+pub fn measure(
+    pass: &mut Pass<'_>,
+    selection: &Selection,
+    pairs: &[Pair],
+    is_wanted: &dyn Fn(&Track) -> bool,
+) -> io::Result<Run> {
+    let (system, sums) = (pass.system, || Sums {
+        selection,
+        amounts: Amounts::default(),
+    });
+    let (mut calls, mut spans) = (sums(), Spans::new(system, pairs, sums()));
+    let History {
+        cast,
+        mut stretches,
+    } = History::record_with(pass, &mut [&mut calls, &mut spans])?;
+    let (timeline, mut run) = (&cast.timeline, Run::default());
+    let window = selection.window.start.max(timeline.begin)..selection.window.end.min(timeline.end);
+    (run.duration, run.losses) = (
+        window.end.saturating_sub(window.start).max(0) as u64,
+        timeline.losses.len(),
+    );
+    let name_of = |track: &Track| match track.name.trim_end() {
+        "" => track.label(),
+        name => name.into(),
+    };
+    let mut add = |kind, name: String, thread, measure, amount| {
+        run.amounts
+            .entry(Key {
+                kind,
+                name,
+                thread,
+                measure,
+            })
+            .or_default()
+            .merge(amount);
+    };
+    for (id, track) in cast.threads().into_iter().filter(|it| is_wanted(it.1)) {
+        let ThreadId::Track(thread) = id else {
+            continue;
+        };
+        let (mut life, times) = (
+            Life::default(),
+            window.start.max(track.begin)..window.end.min(track.end),
+        );
+        let last = stretches.at(thread, track.end.saturating_sub(1), &mut Default::default())?;
+        stretches.each(thread, times.clone(), |stretch| {
+            let length = stretch
+                .end
+                .min(times.end)
+                .abs_diff(stretch.begin.max(times.start));
+            let is_timed = stretch.call != last.call
+                && stretch
+                    .call
+                    .is_some_and(|it| selection.window.contains(&it.since));
+            life.add(stretch, length, &cast, is_timed);
+        })?;
+        let lives_throughout = u64::from(times == window);
+        let is_idle = cast.is_idle(system, track);
+        for measure in [
+            Measure::Running,
+            Measure::Runnable,
+            Measure::Sleeping,
+            Measure::Waiting,
+        ] {
+            let amount = life.states[measure as usize];
+            let amount = Amount {
+                idling: amount.idling * lives_throughout,
+                ..amount
+            };
+            if !is_idle {
+                add(Kind::Thread, name_of(track), None, measure, amount);
+            }
+        }
+        for (call, (waits, runnable, regular)) in life.calls {
+            if let Some(own) = calls.amounts.get_mut(&(id, call)) {
+                let total = own
+                    .total
+                    .saturating_sub(waits.total.saturating_add(runnable));
+                // How its own part varies is not known, so it is taken to as the whole does.
+                let squares = own.squares * (total as f64 / own.total.max(1) as f64).powi(2);
+                *own = Amount {
+                    total,
+                    squares,
+                    idling: regular * lives_throughout,
+                    ..*own
+                };
+                add(
+                    Kind::Syscall,
+                    cast.text(call).into(),
+                    Some(name_of(track)),
+                    Measure::Waiting,
+                    waits,
+                );
+            }
+        }
+    }
+    for (kind, amounts) in [
+        (Kind::Syscall, calls.amounts),
+        (Kind::Span, spans.finish(&cast).amounts),
+    ] {
+        let mut amounts = Vec::from_iter(amounts);
+        amounts.sort_by_key(|it| it.0);
+        for ((thread, name), amount) in amounts {
+            let track = (thread != NOBODY).then(|| cast.track(thread));
+            if track.is_none_or(is_wanted) {
+                add(
+                    kind,
+                    cast.text(name).into(),
+                    track.filter(|_| kind == Kind::Syscall).map(name_of),
+                    Measure::Own,
+                    amount,
+                );
+            }
+        }
+    }
+    Ok(run)
+}

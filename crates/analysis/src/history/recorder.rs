@@ -1,0 +1,397 @@
+//! From states and events to stretches.
+//!
+//! A state changes before its event is seen. What only the event tells, such as a priority or a
+//! waker, is therefore filled in afterwards.
+
+use foldhash::HashMap;
+use sillage_model::{EventClass, Field, Scope};
+use sillage_system::{Role, System};
+use sillage_timeline::{Change, State, TrackId, Transfer};
+
+use super::log::Log;
+use super::wakers::{Clue, Wakers};
+use super::{Doing, InCall, Priority, Stretch, Waker};
+use crate::ThreadId;
+use crate::cast::PerThread;
+use crate::watch::{Follower, Needs, OpenCall, Return, Seen, Shared, Start, Subject};
+
+/// A call that is never stopped and is shorter than this counts as plain running.
+const LONG_CALL_NS: i64 = 100_000;
+const MOST_OBJECTS: usize = 1 << 16;
+
+enum Rule {
+    Clue(Clue),
+    /// Each thread's id and priority.
+    Switch([Option<(Field, Field)>; 2]),
+    Priority(Field, Field),
+    Wake {
+        thread: Field,
+        queue: Option<Field>,
+        tells_waker: bool,
+        is_sure: bool,
+    },
+    Migration {
+        thread: Field,
+        to: Field,
+    },
+    /// A map's `[ready]`.
+    Ready,
+    /// An RTOS's thread gives a semaphore or a mutex back.
+    Release(Field),
+}
+
+pub struct Recorder {
+    pub log: Log,
+    /// By thread that was seen to be made: its parent.
+    pub parents: HashMap<TrackId, TrackId>,
+    /// By class.
+    rules: Vec<Option<Box<Rule>>>,
+    wakers: Wakers,
+    tracks: PerThread<Now>,
+    /// By trace and object, who released it last and when.
+    releases: HashMap<(u32, u64), (Waker, i64)>,
+}
+
+#[derive(Default)]
+struct Now {
+    /// Its end and its call are not set.
+    open: Option<Stretch>,
+    priority: Option<Priority>,
+    /// A wake-up that has begun, and when.
+    waking: Option<(Waker, i64)>,
+}
+
+fn rule(system: &System, index: usize, class: &EventClass, has_waking: bool) -> Option<Rule> {
+    let field = |name: &str| class.field_in(Scope::Payload, name);
+    let thread =
+        |prefix: &str| field(&format!("{prefix}tid")).or_else(|| field(&format!("{prefix}pid")));
+    let name = class.name.rsplit(':').next()?;
+    if system.rtos_map(class.trace).is_some() {
+        return match (system.role_of(index), name) {
+            (Some(Role::Ready(_)), _) => Some(Rule::Ready),
+            (_, "semaphore_give_enter" | "mutex_unlock_enter") => field("id").map(Rule::Release),
+            (_, "thread_priority_set" | "thread_sched_priority_set") => {
+                Some(Rule::Priority(field("thread_id")?, field("prio")?))
+            }
+            _ => None,
+        };
+    }
+    Some(match name {
+        "sched_switch" => {
+            Rule::Switch(["prev_", "next_"].map(|it| thread(it).zip(field(&format!("{it}prio")))))
+        }
+        "sched_pi_setprio" => Rule::Priority(thread("")?, field("newprio")?),
+        "sched_waking" | "sched_wakeup" | "sched_wakeup_new" => Rule::Wake {
+            thread: thread("")?,
+            queue: field("target_cpu"),
+            tells_waker: name == "sched_waking" || name == "sched_wakeup" && !has_waking,
+            is_sure: name == "sched_waking",
+        },
+        "sched_migrate_task" => Rule::Migration {
+            thread: thread("")?,
+            to: field("dest_cpu")?,
+        },
+        _ => Rule::Clue(Clue::of(class)?),
+    })
+}
+
+fn doing_of(state: State, value: Option<u32>) -> Doing {
+    match (state, value) {
+        (State::Irq | State::Softirq | State::CpuIrq | State::CpuSoftirq, Some(track)) => {
+            Doing::Interrupted(track)
+        }
+        (State::CpuBusy, Some(thread)) => Doing::Holding(thread),
+        (State::CpuIdle | State::CpuVacant, _) => Doing::Idle,
+        _ if state.is_on_cpu() => Doing::Running,
+        (State::Preempted | State::Woken | State::Forked | State::Runnable | State::Ready, _) => {
+            Doing::Runnable
+        }
+        (State::Blocked | State::NotRunning | State::Uninterruptible | State::Stopped, _)
+        | (State::Zombie | State::Sleeping | State::Waiting | State::IdleWorker, _) => {
+            Doing::Waiting(state, Waker::Unseen)
+        }
+        _ => Doing::Unknown,
+    }
+}
+
+impl Recorder {
+    pub fn new(system: &System) -> Self {
+        let mut has_waking = vec![false; system.recording.traces.len()];
+        (system.classes().iter())
+            .for_each(|it| has_waking[it.trace] |= it.name.ends_with("sched_waking"));
+        let rule = |(index, class): (_, &EventClass)| {
+            rule(system, index, class, has_waking[class.trace]).map(Box::new)
+        };
+        Self {
+            log: Log::default(),
+            parents: HashMap::default(),
+            rules: system.classes().iter().enumerate().map(rule).collect(),
+            wakers: Wakers::new(system.classes()),
+            tracks: PerThread::default(),
+            releases: HashMap::default(),
+        }
+    }
+
+    /// Logs the open stretch as far as `time`, from where it goes on.
+    fn cut(&mut self, track: TrackId, time: i64, call: Option<OpenCall>) {
+        let now = self.tracks.of_track(track);
+        let Some(open) = now.open.as_mut().filter(|open| open.begin < time) else {
+            return;
+        };
+        let mut stretch = Stretch {
+            end: time,
+            priority: now.priority,
+            ..*open
+        };
+        open.begin = time;
+        if let Doing::Holding(thread) = stretch.doing {
+            stretch.priority = self.tracks.of_track(thread).priority;
+        }
+        if let Some(call) = call.filter(|call| call.start.time < time) {
+            let since = call.start.time;
+            if since > stretch.begin {
+                self.log.push(
+                    track,
+                    Stretch {
+                        end: since,
+                        ..stretch
+                    },
+                );
+                stretch.begin = since;
+            }
+            stretch.call = Some(InCall {
+                name: call.name,
+                subject: call.subjects[0],
+                since,
+            });
+        }
+        self.log.push(track, stretch);
+    }
+
+    fn wake(&mut self, thread: TrackId, waker: Waker, time: i64) {
+        let now = self.tracks.of_track(thread);
+        if !matches!(
+            now.open,
+            Some(Stretch {
+                doing: Doing::Runnable,
+                ..
+            })
+        ) {
+            now.waking = Some((waker, time));
+        } else if let Some(Stretch {
+            doing: Doing::Waiting(_, unseen @ Waker::Unseen),
+            ..
+        }) = self.log.last(thread).filter(|last| last.end == time)
+        {
+            *unseen = waker;
+        }
+    }
+
+    fn set_priority(&mut self, thread: TrackId, priority: Priority, time: i64) {
+        self.tracks.of_track(thread).priority = Some(priority);
+        if let Some(last) = self.log.last(thread).filter(|last| last.end == time) {
+            last.priority.get_or_insert(priority);
+        }
+    }
+
+    fn queue(&mut self, thread: TrackId, cpu: Option<i128>) {
+        if let Some(
+            open @ Stretch {
+                doing: Doing::Runnable,
+                ..
+            },
+        ) = &mut self.tracks.of_track(thread).open
+        {
+            open.cpu = cpu.and_then(|cpu| cpu.try_into().ok());
+        }
+    }
+
+    fn follow(&mut self, rule: &Rule, seen: &Seen<'_>, shared: &mut Shared<'_>) -> Option<()> {
+        let (event, time, system) = (seen.event, seen.start.time, shared.system);
+        let thread = |field| seen.scene.thread(event.integer(field)? as i64);
+        let priority = |field| {
+            let value = i16::try_from(event.integer(field)?).ok()?;
+            Some(match system.rtos_map(event.class.trace) {
+                Some(_) => Priority::Rtos(value),
+                None if system.platform_of(event.class).uses_kernel_names() => {
+                    Priority::Linux(value)
+                }
+                None => Priority::Linux(value.checked_add(100)?),
+            })
+        };
+        match rule {
+            Rule::Clue(clue) => self.wakers.note(clue, seen),
+            Rule::Switch(threads) => {
+                self.wakers.forget(seen);
+                for (thread, priority) in (threads.iter().flatten())
+                    .filter_map(|(id, value)| thread(id).zip(priority(value)))
+                {
+                    self.set_priority(thread, priority, time);
+                }
+            }
+            Rule::Priority(id, value) => {
+                let thread = thread(id)?;
+                if matches!(self.tracks.of_track(thread).open?.doing, Doing::Runnable) {
+                    self.cut(thread, time, shared.call_of(thread));
+                }
+                self.tracks.of_track(thread).priority = priority(value);
+            }
+            Rule::Wake {
+                thread: id,
+                queue,
+                tells_waker,
+                is_sure,
+            } => {
+                let thread = thread(id)?;
+                if *tells_waker {
+                    self.wake(thread, self.wakers.waker(seen, *is_sure), time);
+                }
+                if self.tracks.of_track(thread).open?.begin == time
+                    || self.tracks.of_track(thread).open?.cpu.is_none()
+                {
+                    self.queue(thread, event.integer(queue.as_ref()?));
+                }
+            }
+            Rule::Migration { thread: id, to } => {
+                let thread = thread(id)?;
+                if let Stretch {
+                    doing: Doing::Runnable,
+                    cpu: Some(_),
+                    ..
+                } = self.tracks.of_track(thread).open?
+                {
+                    self.cut(thread, time, shared.call_of(thread));
+                }
+                self.queue(thread, event.integer(to));
+            }
+            Rule::Ready => {
+                let Role::Ready(subject) = system.role_of(event.row.class as usize)? else {
+                    return None;
+                };
+                self.wake(
+                    seen.scene.thread(subject.id(event)?)?,
+                    self.wakers.waker(seen, true),
+                    time,
+                );
+            }
+            Rule::Release(object) => {
+                if self.releases.len() == MOST_OBJECTS {
+                    self.releases.clear();
+                }
+                let key = (seen.start.trace, event.integer(object)? as u64);
+                self.releases
+                    .insert(key, (self.wakers.waker(seen, true), time));
+            }
+        }
+        Some(())
+    }
+
+    /// An RTOS's thread has got the object that it waited for, so it was ready from its release on.
+    fn acquire(&mut self, thread: TrackId, object: (u32, u64)) -> Option<()> {
+        let (waker, time) = *self.releases.get(&object)?;
+        let last = self
+            .log
+            .last(thread)
+            .filter(|last| (last.begin + 1..=last.end).contains(&time))?;
+        let Doing::Waiting(State::NotRunning | State::Blocked, Waker::Unseen) = last.doing else {
+            return None;
+        };
+        let ready = Stretch {
+            begin: time,
+            doing: Doing::Runnable,
+            ..*last
+        };
+        (last.end, last.doing) = (time, Doing::Waiting(State::Blocked, waker));
+        (ready.length() > 0).then(|| self.log.push(thread, ready))
+    }
+}
+
+impl Follower for Recorder {
+    fn needs(&self) -> Needs {
+        Needs::CallsWithPaths
+    }
+
+    fn wants(&self, class: usize) -> bool {
+        self.rules[class].is_some()
+    }
+
+    fn event(&mut self, seen: &Seen<'_>, shared: &mut Shared<'_>) {
+        let class = seen.event.row.class as usize;
+        if let Some(rule) = self.rules[class].take() {
+            self.follow(&rule, seen, shared);
+            self.rules[class] = Some(rule);
+        }
+    }
+
+    fn completed(&mut self, transfer: Transfer, _: Start, _: &mut Shared<'_>) {
+        self.wakers.completed(transfer);
+    }
+
+    fn change(&mut self, track: TrackId, change: Change, shared: &mut Shared<'_>) {
+        let value = Some(change.value).filter(|&value| value != Change::NO_VALUE);
+        let cpu = Some(change.cpu).filter(|&cpu| cpu != Change::NO_CPU);
+        let now = self.tracks.of_track(track);
+        // A fault is its thread's own work.
+        let is_held =
+            |open: Stretch| matches!(open.doing, Doing::Holding(thread) if Some(thread) == value);
+        if change.state == Some(State::CpuTrap)
+            || change.state == Some(State::CpuBusy) && now.open.is_some_and(is_held)
+        {
+            return;
+        }
+        if let Some(open) = &mut now.open {
+            let woken_at = change.time.saturating_sub(change.lead.into());
+            match (&mut open.doing, change.state) {
+                (Doing::Waiting(_, waker), Some(State::Woken)) => {
+                    // A thread that is woken as it leaves its CPU is told to be so from then.
+                    let is_its =
+                        |&(_, time): &(_, i64)| time == woken_at || change.lead == u32::MAX;
+                    *waker = now
+                        .waking
+                        .take()
+                        .filter(is_its)
+                        .map_or(Waker::Unseen, |it| it.0);
+                }
+                (Doing::Waiting(_, waker), None) => *waker = Waker::Nothing,
+                (Doing::Runnable | Doing::Waiting(..), Some(state)) if state.is_on_cpu() => {
+                    open.cpu = cpu.or(open.cpu)
+                }
+                _ => {}
+            }
+        }
+        self.cut(track, change.time, shared.call_of(track));
+        if let (Some(State::Forked), Some(parent)) = (change.state, value) {
+            self.parents.insert(track, parent);
+        }
+        let open = change.state.map(|state| Stretch {
+            // The others are told from where their wakers are.
+            cpu: cpu.filter(|_| !matches!(state, State::Woken | State::Forked | State::Runnable)),
+            ..Stretch::new(change.time, change.time, doing_of(state, value))
+        });
+        self.tracks.of_track(track).open = open;
+        if open.is_none() {
+            self.log.end(track);
+        }
+    }
+
+    #[inline]
+    fn returned(&mut self, exit: &Return, _: &mut Shared<'_>) {
+        let (ThreadId::Track(thread), Some(call)) = (exit.thread, &exit.call) else {
+            return;
+        };
+        let was_stopped = self
+            .tracks
+            .of_track(thread)
+            .open
+            .as_ref()
+            .is_some_and(|open| open.begin > call.start.time);
+        if let (false, Subject::Lock(_, object), Some(0)) =
+            (call.is_system_call, call.subjects[0], exit.result)
+        {
+            self.acquire(thread, (call.start.trace, object));
+        }
+        if was_stopped || exit.end.time.saturating_sub(call.start.time) >= LONG_CALL_NS {
+            self.cut(thread, exit.end.time, Some(*call));
+        }
+    }
+}

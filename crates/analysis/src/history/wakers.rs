@@ -1,0 +1,181 @@
+//! What a CPU is doing as it wakes a thread: the thread that it runs may have no part in that.
+
+use foldhash::HashMap;
+use sillage_model::{EventClass, Field, Scope};
+use sillage_timeline::{Service, TrackId, Transfer, interrupt_flags, is_in_interrupt};
+
+use super::Waker;
+use crate::watch::Seen;
+
+/// Where no interrupt's entry and exit bound a completion or a packet, its wake-ups come within this.
+const REACH_NS: i64 = 1_000_000;
+/// Packets that leave the machine never arrive, so the senders are forgotten at this many.
+const MOST_PACKETS: usize = 1 << 12;
+
+pub enum Clue {
+    TimerBegins,
+    TimerEnds,
+    Completion,
+    /// With the address of the packet's buffer.
+    Sent(Field),
+    Received(Field),
+}
+
+impl Clue {
+    pub fn of(class: &EventClass) -> Option<Self> {
+        let buffer = || class.field_in(Scope::Payload, "skbaddr");
+        Some(match class.name.rsplit(':').next()? {
+            name if name.ends_with("timer_expire_entry") => Self::TimerBegins,
+            name if name.ends_with("timer_expire_exit") => Self::TimerEnds,
+            "block_rq_complete" => Self::Completion,
+            "net_dev_queue" => Self::Sent(buffer()?),
+            "netif_receive_skb" | "net_if_receive_skb" => Self::Received(buffer()?),
+            _ => return None,
+        })
+    }
+}
+
+/// What is being dealt with in one context of a CPU.
+#[derive(Clone, Copy)]
+struct Work {
+    context: Context,
+    since: i64,
+    waker: Waker,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Context {
+    Service(TrackId, i64),
+    /// An interrupt whose entry was not recorded.
+    SomeInterrupt,
+    Thread(Option<TrackId>),
+}
+
+pub struct Wakers {
+    /// By class.
+    flags: Vec<Option<Field>>,
+    /// By trace and CPU, the latest last. An interrupt may come in the middle of a softirq's work.
+    works: HashMap<(u32, Option<u32>), Vec<Work>>,
+    /// By trace and buffer.
+    senders: HashMap<(u32, u64), (TrackId, i64)>,
+    completed: Option<Transfer>,
+}
+
+impl Wakers {
+    pub fn new(classes: &[EventClass]) -> Self {
+        Self {
+            flags: classes.iter().map(interrupt_flags).collect(),
+            works: HashMap::default(),
+            senders: HashMap::default(),
+            completed: None,
+        }
+    }
+
+    pub fn completed(&mut self, transfer: Transfer) {
+        self.completed = Some(transfer);
+    }
+
+    fn context(&self, seen: &Seen<'_>) -> Context {
+        match seen.scene.service() {
+            Some(Service { track, since, .. }) => Context::Service(track, since),
+            None if is_in_interrupt(
+                seen.event,
+                self.flags[seen.event.row.class as usize].as_ref(),
+            ) =>
+            {
+                Context::SomeInterrupt
+            }
+            None => Context::Thread(seen.scene.running()),
+        }
+    }
+
+    pub fn note(&mut self, clue: &Clue, seen: &Seen<'_>) {
+        let packet = |buffer| {
+            (
+                seen.start.trace,
+                seen.event.integer(buffer).unwrap_or(0) as u64,
+            )
+        };
+        let waker = match clue {
+            Clue::TimerBegins => Some(Waker::Timer),
+            Clue::TimerEnds => None,
+            // A write that is flushed completes again, with no sectors, as part of the same work.
+            Clue::Completion if self.completed.is_none() && self.work(seen).is_some() => return,
+            Clue::Completion => self.completed.take().map(Waker::Disk),
+            Clue::Received(buffer) => Some(Waker::Packet(self.senders.remove(&packet(buffer)))),
+            Clue::Sent(buffer) => {
+                if self.senders.len() == MOST_PACKETS {
+                    self.senders.clear();
+                }
+                // An answer that the kernel makes by itself is the doing of whoever sent the question.
+                match self.waker(seen, true) {
+                    Waker::Thread(thread, time) | Waker::Packet(Some((thread, time))) => {
+                        self.senders.insert(packet(buffer), (thread, time))
+                    }
+                    _ => self.senders.remove(&packet(buffer)),
+                };
+                return;
+            }
+        };
+        let (context, since) = (self.context(seen), seen.start.time);
+        let works = self
+            .works
+            .entry((seen.start.trace, seen.start.cpu))
+            .or_default();
+        works.retain(|work| work.context != context);
+        works.drain(..works.len().saturating_sub(2));
+        works.extend(waker.map(|waker| Work {
+            context,
+            since,
+            waker,
+        }));
+    }
+
+    /// The CPU goes on to something else.
+    pub fn forget(&mut self, seen: &Seen<'_>) {
+        self.works
+            .get_mut(&(seen.start.trace, seen.start.cpu))
+            .map(Vec::clear);
+    }
+
+    fn work(&self, seen: &Seen<'_>) -> Option<Waker> {
+        let (works, context) = (
+            self.works.get(&(seen.start.trace, seen.start.cpu))?,
+            self.context(seen),
+        );
+        let work = works.iter().find(|work| work.context == context)?;
+        let is_bounded = matches!(context, Context::Service(..)) || work.waker == Waker::Timer;
+        (is_bounded || seen.start.time.saturating_sub(work.since) <= REACH_NS).then_some(work.waker)
+    }
+
+    /// For an event that wakes a thread. Unless it `is_sure` to come from the waker, an interrupt
+    /// that is no device's, or the idle task, may only be passing on another CPU's request.
+    pub fn waker(&self, seen: &Seen<'_>, is_sure: bool) -> Waker {
+        if let Some(waker) = self.work(seen) {
+            return waker;
+        }
+        let Some(service) = seen.scene.service() else {
+            return match self.context(seen) {
+                Context::Thread(Some(thread)) => Waker::Thread(thread, seen.start.time),
+                Context::SomeInterrupt if is_sure => Waker::Interrupt(None),
+                _ if is_sure && seen.event.thread().is_some_and(|it| it.tid == Some(0)) => {
+                    Waker::Interrupt(None)
+                }
+                _ => Waker::Unseen,
+            };
+        };
+        match seen.scene.tracks[service.track as usize].name.as_str() {
+            "TIMER" | "HRTIMER" | "local timer" => Waker::Timer,
+            // A thread raises it by sending a packet to its own machine. That tells of the sender
+            // only if the softirq runs before the thread goes on.
+            "NET_RX" => Waker::Packet(service.raised.and_then(|(time, thread)| {
+                Some((
+                    thread.filter(|&thread| Some(thread) == service.stopped)?,
+                    time,
+                ))
+            })),
+            _ if service.is_vector && !is_sure => Waker::Unseen,
+            _ => Waker::Interrupt(Some(service.track)),
+        }
+    }
+}

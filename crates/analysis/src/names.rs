@@ -1,0 +1,57 @@
+//! Texts from the trace, each kept once.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+/// What the texts may take, with their bookkeeping: some 400,000 paths.
+const MOST_BYTES: usize = 64 << 20;
+const OVERHEAD: usize = 80;
+
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub struct Name(u32);
+
+impl Name {
+    /// Stands for every text that comes past the limit.
+    pub const OTHER: Self = Self(0);
+}
+
+pub struct Names {
+    texts: Vec<Arc<str>>,
+    known: HashMap<Arc<str>, Name>,
+    bytes: usize,
+}
+
+impl Default for Names {
+    fn default() -> Self {
+        Self {
+            texts: vec!["(others, past the limit on names)".into()],
+            known: HashMap::default(),
+            bytes: 0,
+        }
+    }
+}
+
+impl Names {
+    #[inline]
+    pub fn add(&mut self, text: &str) -> Name {
+        if let Some(&name) = self.known.get(text) {
+            return name;
+        }
+        if self.bytes > MOST_BYTES {
+            return Name::OTHER;
+        }
+        let (name, text) = (Name(self.texts.len() as u32), Arc::<str>::from(text));
+        self.bytes += text.len() + OVERHEAD;
+        self.known.insert(Arc::clone(&text), name);
+        self.texts.push(text);
+        name
+    }
+
+    pub fn text(&self, name: Name) -> &str {
+        &self.texts[name.0 as usize]
+    }
+}

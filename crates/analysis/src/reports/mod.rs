@@ -1,0 +1,198 @@
+//! The reports of durations. Each sums its cases in one pass, in room that does not grow with
+//! their number.
+
+mod io;
+mod irqs;
+mod latency;
+mod locks;
+mod spans;
+mod syscalls;
+mod table;
+
+use sillage_system::{NamePattern, System};
+use sillage_timeline::{Missing, Recorder};
+
+use crate::spans::Pair;
+pub use crate::stats::{Bar, Summary};
+use crate::watch::{Follower, Subject};
+use crate::{Cast, Pass, Selection, words};
+pub use table::{Cell, Column, FIGURES, Numbers, Row, Table, Worst};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Latency,
+    Syscalls,
+    Irqs,
+    Io,
+    Locks,
+    Spans,
+}
+
+pub struct Request {
+    pub kind: Kind,
+    pub selection: Selection,
+    /// Patterns for the names of rows. With none, all count.
+    pub names: Vec<NamePattern>,
+    /// How many of the longest cases each row keeps. At least 1.
+    pub worst: usize,
+    /// With any, they are the only spans.
+    pub pairs: Vec<Pair>,
+}
+
+pub struct Report {
+    pub cast: Cast,
+    /// Those that group as the first does are the report's rows.
+    pub tables: Vec<Table>,
+    /// What the figures leave out or cannot tell, and what to record for it.
+    pub notes: Vec<String>,
+}
+
+trait Summing: Follower {
+    fn tables(self: Box<Self>, cast: &Cast, system: &System, notes: &mut Vec<String>)
+    -> Vec<Table>;
+}
+
+impl Kind {
+    pub const ALL: [Self; 6] = [
+        Self::Latency,
+        Self::Syscalls,
+        Self::Irqs,
+        Self::Io,
+        Self::Locks,
+        Self::Spans,
+    ];
+
+    pub fn word(self) -> &'static str {
+        ["latency", "syscalls", "irqs", "io", "locks", "spans"][self as usize]
+    }
+
+    /// How its tables group, the main way first.
+    pub fn groupings(self) -> &'static [&'static str] {
+        match self {
+            Self::Latency => &["thread"],
+            Self::Syscalls => &["name", "error", "path", "thread"],
+            Self::Irqs => &["name"],
+            Self::Io => &["device", "file", "thread"],
+            Self::Locks | Self::Spans => &["name", "thread"],
+        }
+    }
+
+    /// The views of the timeline that it rests on.
+    fn views(self) -> &'static [&'static str] {
+        match self {
+            Self::Latency => &["threads", "every thread", "who woke whom", "why a thread"],
+            Self::Syscalls => &["system calls"],
+            Self::Irqs => &["interrupts", "softirqs"],
+            Self::Io => &["block devices", "system calls"],
+            Self::Locks | Self::Spans => &[],
+        }
+    }
+}
+
+impl Request {
+    pub fn new(kind: Kind) -> Self {
+        Self {
+            kind,
+            selection: Selection::default(),
+            names: Vec::new(),
+            worst: 5,
+            pairs: Vec::new(),
+        }
+    }
+
+    pub fn run(&self, pass: &mut Pass<'_>) -> Report {
+        let system = pass.system;
+        let mut sums: Box<dyn Summing> = match self.kind {
+            Kind::Latency => Box::new(latency::Latency::new(self)),
+            Kind::Syscalls => Box::new(syscalls::Syscalls::new(self)),
+            Kind::Irqs => Box::new(irqs::Irqs::new(self)),
+            Kind::Io => Box::new(io::Io::new(self, system)),
+            Kind::Locks => Box::new(locks::Locks::new(self, system)),
+            Kind::Spans => Box::new(spans::follower(self, system)),
+        };
+        let cast = pass.run(&mut [&mut *sums]);
+        let mut notes = lacks(&cast, self.kind.views());
+        let tables = sums.tables(&cast, system, &mut notes);
+        let main = tables.iter().filter(|table| table.by == tables[0].by);
+        if let untimed @ 1.. = main.map(|table| table.whole.untimed).sum() {
+            let losses = cast.timeline.losses.len();
+            notes.push(format!(
+                "{} left without a duration: an end was not recorded{}",
+                words::count(untimed, "case"),
+                if losses > 0 {
+                    ", or events are missing in between"
+                } else {
+                    ""
+                }
+            ));
+        }
+        Report {
+            cast,
+            tables,
+            notes,
+        }
+    }
+}
+
+/// A note for each of `views` that the trace lacks, and for what it lacks to show anything at all.
+pub(crate) fn lacks(cast: &Cast, views: &[&str]) -> Vec<String> {
+    let concerns = |missing: &&Missing| {
+        let is_named = views.iter().any(|view| missing.what.starts_with(view));
+        is_named && !missing.what.starts_with("threads that")
+            || missing.topic == sillage_timeline::Topic::Time
+    };
+    let note = |missing: &Missing| {
+        format!(
+            "this trace cannot show {}, for want of {}; to get that: {}",
+            missing.what, missing.events, missing.command
+        )
+    };
+    cast.timeline
+        .missing
+        .iter()
+        .filter(concerns)
+        .map(note)
+        .collect()
+}
+
+/// The command that records LTTng's `events`, or the `tracepoints` that the other tracers have for them.
+fn command(system: &System, events: &str, tracepoints: &str) -> String {
+    Recorder::of(system)
+        .unwrap_or(Recorder::Lttng)
+        .command(events, tracepoints)
+}
+
+/// Whether a name passes the request's patterns, remembered by name.
+#[derive(Default)]
+struct Wanted(foldhash::HashMap<crate::names::Name, bool>);
+
+impl Wanted {
+    #[inline]
+    fn has(
+        &mut self,
+        name: crate::names::Name,
+        request: &Request,
+        names: &crate::names::Names,
+    ) -> bool {
+        let matches = || {
+            request
+                .names
+                .iter()
+                .any(|pattern| pattern.matches(names.text(name)))
+        };
+        request.names.is_empty() || *self.0.entry(name).or_insert_with(matches)
+    }
+}
+
+/// What to record, if some of the files have no names.
+fn paths_note(mut subjects: impl Iterator<Item = Subject>, system: &System) -> Option<String> {
+    subjects.find(|it| matches!(it, Subject::Descriptor(_) | Subject::SomePath))?;
+    let has_dump = (system.classes().iter()).any(|it| it.name == "lttng_statedump_file_descriptor");
+    Some(match Recorder::of(system) {
+        Some(Recorder::Perf | Recorder::TraceCmd) => {
+            "perf and ftrace record no paths; LTTng does, and so does a probe named vfs_getname".into()
+        }
+        _ if has_dump => return None,
+        _ => "for the paths of files that were already open: lttng enable-event --kernel 'lttng_statedump_*'".into(),
+    })
+}

@@ -1,0 +1,208 @@
+//! Stretches that one event begins and another ends: functions, callbacks, markers, and pairs that
+//! the user names.
+
+mod lanes;
+mod pair;
+mod ros2;
+mod sources;
+
+use foldhash::HashMap;
+use sillage_system::System;
+
+use crate::names::{Name, Names};
+use crate::watch::{Follower, Seen, Shared, Start};
+use crate::{Cast, ThreadId};
+pub use lanes::add_lanes;
+pub use pair::Pair;
+use sources::{Edge, Identity, Sources};
+pub use sources::{classes_with_spans, may_have_spans};
+
+/// Deeper than this, ends must be missing, and all that is open is given up.
+const MOST_DEPTH: usize = 1 << 14;
+/// The same for spans that are matched by a key.
+const MOST_KEYED: usize = 1 << 18;
+
+pub(crate) struct Span {
+    pub name: Name,
+    /// Such as `function`.
+    pub source: &'static str,
+    pub thread: Option<ThreadId>,
+    /// Among its thread's spans. One that is matched by a key does not nest.
+    pub depth: Option<usize>,
+    pub start: Start,
+    /// When it ended, or was given up.
+    pub end: i64,
+    /// The whole, and what is outside the spans that it holds. `None` if its end was not seen, or
+    /// events may be missing before that.
+    pub durations: Option<(u64, u64)>,
+}
+
+pub(crate) trait Listener: Send {
+    /// At its end, so that a span comes after those inside it.
+    fn span(&mut self, span: &Span, names: &Names);
+}
+
+#[derive(Clone, Copy)]
+struct Open {
+    identity: Identity,
+    name: Name,
+    thread: Option<ThreadId>,
+    start: Start,
+    inner: u64,
+}
+
+/// A thread or, for the idle task and where no thread is known, a trace's CPU.
+type Owner = Result<ThreadId, (u32, Option<u32>)>;
+
+pub(crate) struct Spans<L> {
+    sources: Sources,
+    stacks: HashMap<Owner, Vec<Open>>,
+    keyed: HashMap<Identity, Open>,
+    listener: L,
+}
+
+impl Open {
+    fn span(&self, depth: Option<usize>, end: i64, duration: Option<u64>) -> Span {
+        Span {
+            name: self.name,
+            source: self.identity.source,
+            thread: self.thread,
+            depth,
+            start: self.start,
+            end,
+            durations: duration.map(|whole| (whole, whole.saturating_sub(self.inner))),
+        }
+    }
+}
+
+/// Ends the spans from `depth` inwards, with no durations.
+fn give_up(
+    stack: &mut Vec<Open>,
+    depth: usize,
+    time: i64,
+    listener: &mut impl Listener,
+    names: &Names,
+) {
+    while stack.len() > depth
+        && let Some(open) = stack.pop()
+    {
+        listener.span(&open.span(Some(stack.len()), time, None), names);
+        // What is known to have been inside it was inside its caller too.
+        if let Some(caller) = stack.last_mut() {
+            caller.inner = caller.inner.saturating_add(open.inner);
+        }
+    }
+}
+
+impl<L: Listener> Spans<L> {
+    /// With any `pairs`, they are the only spans.
+    pub fn new(system: &System, pairs: &[Pair], listener: L) -> Self {
+        Self {
+            sources: Sources::new(system, pairs),
+            stacks: HashMap::default(),
+            keyed: HashMap::default(),
+            listener,
+        }
+    }
+
+    pub fn finish(mut self, cast: &Cast) -> L {
+        let mut stacks = Vec::from_iter(self.stacks.drain());
+        stacks.sort_by_key(|(owner, _)| *owner);
+        for (owner, mut stack) in stacks {
+            let end = match owner {
+                Ok(thread @ ThreadId::Track(_)) => cast.track(thread).end,
+                _ => cast.timeline.end,
+            };
+            give_up(&mut stack, 0, end, &mut self.listener, &cast.names);
+        }
+        self.give_up_keyed(cast.timeline.end, &cast.names);
+        self.listener
+    }
+
+    fn give_up_keyed(&mut self, time: i64, names: &Names) {
+        let mut all = Vec::from_iter(self.keyed.drain().map(|(_, open)| open));
+        all.sort_by_key(|open| (open.start.time, open.name));
+        (all.iter()).for_each(|open| self.listener.span(&open.span(None, time, None), names));
+    }
+
+    fn follow_keyed(&mut self, edge: Edge, seen: &Seen<'_>, shared: &Shared<'_>) {
+        let (identity, start, time) = (edge.identity, seen.start, seen.start.time);
+        if let Some(open) = self.keyed.remove(&identity) {
+            let is_whole = edge.begins.is_none() && !shared.losses.since(open.start, false);
+            let duration = is_whole.then(|| time.abs_diff(open.start.time));
+            self.listener
+                .span(&open.span(None, time, duration), &shared.names);
+        }
+        if let Some(name) = edge.begins {
+            if self.keyed.len() >= MOST_KEYED {
+                self.give_up_keyed(time, &shared.names);
+            }
+            self.keyed.insert(
+                identity,
+                Open {
+                    identity,
+                    name,
+                    thread: seen.thread,
+                    start,
+                    inner: 0,
+                },
+            );
+        }
+    }
+}
+
+impl<L: Listener> Follower for Spans<L> {
+    fn wants(&self, class: usize) -> bool {
+        self.sources.includes(class)
+    }
+
+    fn event(&mut self, seen: &Seen<'_>, shared: &mut Shared<'_>) {
+        let Some(edge) = self.sources.read(seen, shared) else {
+            return;
+        };
+        if edge.is_keyed {
+            return self.follow_keyed(edge, seen, shared);
+        }
+        let (thread, now, listener) = (seen.thread, seen.start, &mut self.listener);
+        let stack = self
+            .stacks
+            .entry(thread.ok_or((now.trace, now.cpu)))
+            .or_default();
+        // After a loss, no end can be trusted to belong to what is open. The oldest span tells,
+        // unless it is another trace's.
+        if [stack.first(), stack.last()]
+            .into_iter()
+            .flatten()
+            .any(|open| shared.is_broken(thread, open.start))
+            || stack.len() == MOST_DEPTH
+        {
+            give_up(stack, 0, now.time, listener, &shared.names);
+        }
+        if let Some(name) = edge.begins {
+            return stack.push(Open {
+                identity: edge.identity,
+                name,
+                thread,
+                start: now,
+                inner: 0,
+            });
+        }
+        let Some(depth) = stack
+            .iter()
+            .rposition(|open| edge.identity.ends(open.identity))
+        else {
+            return;
+        };
+        // As after a longjmp or an exception.
+        give_up(stack, depth + 1, now.time, listener, &shared.names);
+        let open = stack.remove(depth);
+        let duration = edge.duration.unwrap_or(now.time.abs_diff(open.start.time));
+        listener.span(
+            &open.span(Some(depth), now.time, Some(duration)),
+            &shared.names,
+        );
+        if let Some(caller) = stack.last_mut() {
+            caller.inner = caller.inner.saturating_add(duration);
+        }
+    }
+}

@@ -1,0 +1,381 @@
+//! One pass over a recording, and what all its followers share: threads, calls and losses.
+
+mod calls;
+mod losses;
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use foldhash::HashMap;
+use sillage_model::{Batch, Event, Field};
+use sillage_system::System;
+use sillage_timeline::{Change, Scene, Service, Sink, State, Track, TrackId, TrackKind, Transfer};
+
+use crate::cast::PerThread;
+use crate::names::{Name, Names};
+use crate::{Cast, ThreadId};
+use calls::{Calls, Step};
+pub(crate) use calls::{Lock, OpenCall, Subject};
+use losses::Losses;
+pub(crate) use losses::Start;
+
+pub struct Pass<'a> {
+    pub system: &'a System,
+    pub jobs: usize,
+    /// Is shown each batch, in order.
+    pub see: &'a mut (dyn FnMut(&Batch) + Send),
+}
+
+/// Which cases count. One does if it begins in the window, on one of the CPUs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Selection {
+    pub window: Range<i64>,
+    /// Empty for all.
+    pub cpus: Vec<u32>,
+    pub threads: Option<HashSet<ThreadId>>,
+}
+
+impl Default for Selection {
+    fn default() -> Self {
+        Self {
+            window: i64::MIN..i64::MAX,
+            cpus: Vec::new(),
+            threads: None,
+        }
+    }
+}
+
+impl Selection {
+    #[inline]
+    pub(crate) fn admits(&self, start: Start, thread: Option<ThreadId>) -> bool {
+        self.window.contains(&start.time)
+            && (self.cpus.is_empty() || start.cpu.is_some_and(|cpu| self.cpus.contains(&cpu)))
+            && (self.threads.as_ref()).is_none_or(|all| thread.is_some_and(|it| all.contains(&it)))
+    }
+}
+
+pub(crate) struct Seen<'a> {
+    pub event: &'a Event<'a>,
+    pub scene: Scene<'a>,
+    /// The one that ran. The idle task is none.
+    pub thread: Option<ThreadId>,
+    pub start: Start,
+}
+
+/// A call's exit.
+pub(crate) struct Return {
+    pub thread: ThreadId,
+    pub name: Name,
+    /// Its entry, unless that was not seen or events may be missing since.
+    pub call: Option<OpenCall>,
+    pub end: Start,
+    pub result: Option<i64>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Needs {
+    #[default]
+    States,
+    Calls,
+    CallsWithPaths,
+}
+
+#[expect(unused_variables, reason = "the names are for whoever implements it")]
+pub(crate) trait Follower: Send {
+    fn needs(&self) -> Needs {
+        Needs::States
+    }
+
+    /// Whether [`Self::event`] is for the events of this class.
+    fn wants(&self, class: usize) -> bool {
+        false
+    }
+
+    fn event(&mut self, seen: &Seen<'_>, shared: &mut Shared<'_>) {}
+
+    /// Of a CPU or a thread. A thread's mode on a CPU is left out: it is [`State::Running`].
+    fn change(&mut self, track: TrackId, change: Change, shared: &mut Shared<'_>) {}
+
+    fn entered(
+        &mut self,
+        thread: ThreadId,
+        call: &OpenCall,
+        seen: &Seen<'_>,
+        shared: &mut Shared<'_>,
+    ) {
+    }
+
+    fn returned(&mut self, exit: &Return, shared: &mut Shared<'_>) {}
+
+    fn served(&mut self, service: Service, start: Start, end: i64, shared: &mut Shared<'_>) {}
+
+    /// Just before the event that tells of it.
+    fn completed(&mut self, transfer: Transfer, start: Start, shared: &mut Shared<'_>) {}
+}
+
+pub(crate) struct Shared<'a> {
+    pub system: &'a System,
+    pub names: Names,
+    pub losses: Losses,
+    threads: PerThread<ThreadState>,
+    bare: HashMap<ThreadId, Track>,
+    /// By track and by machine, the trace.
+    track_traces: Vec<usize>,
+    machine_traces: Vec<usize>,
+    /// By class.
+    processes: Vec<Option<Field>>,
+}
+
+#[derive(Default)]
+struct ThreadState {
+    call: Option<OpenCall>,
+    is_running: bool,
+    /// When it got the CPU that it has.
+    arrived: Option<i64>,
+}
+
+impl Shared<'_> {
+    /// Whether events of a thread that is now running may be missing since `start`.
+    #[inline]
+    pub fn is_broken(&mut self, thread: Option<ThreadId>, start: Start) -> bool {
+        let arrived = thread.and_then(|thread| self.threads.of(thread).arrived);
+        (self.losses).since(start, arrived.is_some_and(|arrived| arrived <= start.time))
+    }
+
+    pub fn call_of(&mut self, thread: TrackId) -> Option<OpenCall> {
+        let call = self.threads.of_track(thread).call?;
+        (!self.is_broken(Some(ThreadId::Track(thread)), call.start)).then_some(call)
+    }
+
+    /// The process of the thread that ran.
+    pub fn process_of(&self, seen: &Seen<'_>) -> Option<i64> {
+        match (&self.processes[seen.event.row.class as usize], seen.thread) {
+            (Some(field), _) => Some(seen.event.integer(field)? as i64),
+            (None, Some(ThreadId::Track(track))) => seen.scene.tracks[track as usize].pid,
+            _ => None,
+        }
+    }
+
+    pub fn start_of(&self, track: TrackId, change: Change) -> Start {
+        let cpu = (change.cpu != Change::NO_CPU).then_some(change.cpu.into());
+        (self.losses).start(change.time, self.track_traces[track as usize], cpu)
+    }
+}
+
+struct Watcher<'a, 'f> {
+    shared: Shared<'a>,
+    followers: &'a mut [&'f mut dyn Follower],
+    needs: Needs,
+    calls: Calls,
+    /// By class: a bit for each follower that wants it, and [`IS_CALL`].
+    wanted: Vec<u8>,
+}
+
+const IS_CALL: u8 = 0x80;
+
+impl Pass<'_> {
+    pub(crate) fn run(&mut self, followers: &mut [&mut dyn Follower]) -> Cast {
+        let (system, mut names) = (self.system, Names::default());
+        let calls = Calls::new(system, &mut names);
+        let needs = followers
+            .iter()
+            .map(|it| it.needs())
+            .max()
+            .unwrap_or_default();
+        let wanted = |class| {
+            let is_call = needs >= Needs::Calls && calls.includes(system, class);
+            let bits = followers
+                .iter()
+                .enumerate()
+                .map(|(bit, it)| u8::from(it.wants(class)) << bit);
+            bits.sum::<u8>() | if is_call { IS_CALL } else { 0 }
+        };
+        let mut watcher = Watcher {
+            wanted: (0..system.classes().len()).map(wanted).collect(),
+            shared: Shared {
+                processes: (system.classes().iter())
+                    .map(|class| {
+                        class
+                            .context_field("pid")
+                            .or_else(|| class.context_field("vpid"))
+                    })
+                    .collect(),
+                system,
+                names,
+                losses: Losses::default(),
+                threads: PerThread::default(),
+                bare: HashMap::default(),
+                track_traces: Vec::new(),
+                machine_traces: Vec::new(),
+            },
+            followers,
+            needs,
+            calls,
+        };
+        let timeline =
+            sillage_timeline::build_with(system, self.jobs, &mut watcher, &mut *self.see);
+        let Shared { bare, names, .. } = watcher.shared;
+        Cast {
+            timeline,
+            bare,
+            names,
+        }
+    }
+}
+
+impl Watcher<'_, '_> {
+    #[inline]
+    fn thread_of(&mut self, event: &Event<'_>, scene: Scene<'_>) -> Option<ThreadId> {
+        let running = scene.running();
+        let Some(tid) = event.thread().and_then(|thread| thread.tid) else {
+            return running.map(ThreadId::Track);
+        };
+        match running {
+            Some(track) if scene.tracks[track as usize].number == tid => {
+                Some(ThreadId::Track(track))
+            }
+            _ if tid == 0 => None,
+            // In a PID namespace, events have ids that the scheduler does not know.
+            _ => Some(match scene.thread(tid).or(running) {
+                Some(track) => ThreadId::Track(track),
+                None => self.meet(event, tid, scene.time),
+            }),
+        }
+    }
+
+    fn meet(&mut self, event: &Event<'_>, tid: i64, time: i64) -> ThreadId {
+        let system = self.shared.system;
+        let id = ThreadId::Bare {
+            host: system.machine_of(event.segment.stream) as u32,
+            tid: tid as u32,
+        };
+        let track = self.shared.bare.entry(id).or_insert_with(|| {
+            let process = self.shared.processes[event.row.class as usize].as_ref();
+            Track {
+                pid: process.and_then(|field| Some(event.integer(field)? as i64)),
+                is_rtos_thread: system.rtos_map(event.class.trace).is_some(),
+                is_active: true,
+                ..Track::new(TrackKind::Thread, 0, tid, String::new(), time)
+            }
+        });
+        let name = event
+            .thread()
+            .map_or(&[][..], |thread| thread.name.as_bytes());
+        if !name.is_empty() && name != track.name.as_bytes() {
+            track.name = String::from_utf8_lossy(name).into();
+        }
+        track.end = time;
+        id
+    }
+
+    #[inline]
+    fn call(&mut self, seen: &Seen<'_>) -> Option<()> {
+        let (thread, shared) = (seen.thread?, &mut self.shared);
+        let step = self.calls.read(shared.system, seen, &mut shared.names)?;
+        let open = shared.threads.of(thread).call.take();
+        let open = open.filter(|open| !shared.is_broken(Some(thread), open.start));
+        let may_repeat = self.calls.come_twice(seen.start.trace);
+        match step {
+            Step::Enter(call) if may_repeat && open.is_some_and(|open| open.name == call.name) => {
+                self.shared.threads.of(thread).call = open;
+            }
+            Step::Enter(call) => {
+                self.shared.threads.of(thread).call = Some(call);
+                (self.followers.iter_mut())
+                    .for_each(|it| it.entered(thread, &call, seen, &mut self.shared));
+            }
+            Step::Exit { name, result } => {
+                let call = open.filter(|open| name.is_none_or(|name| name == open.name));
+                if call.is_none() && may_repeat {
+                    return None;
+                }
+                let name = name.or(call.map(|call| call.name))?;
+                let exit = Return {
+                    thread,
+                    name,
+                    call,
+                    end: seen.start,
+                    result,
+                };
+                (self.followers.iter_mut()).for_each(|it| it.returned(&exit, &mut self.shared));
+            }
+        }
+        Some(())
+    }
+}
+
+impl Sink for Watcher<'_, '_> {
+    const SEES_EVENTS: bool = true;
+
+    fn added_machine(&mut self, trace: usize) {
+        self.shared.machine_traces.push(trace);
+    }
+
+    fn added_track(&mut self, machine: usize) {
+        (self.shared.track_traces).push(self.shared.machine_traces[machine]);
+    }
+
+    #[inline]
+    fn change(&mut self, track: TrackId, mut change: Change) {
+        let is_on_cpu = change.state.is_some_and(State::is_on_cpu);
+        let is_running = is_on_cpu && !matches!(change.state, Some(State::Irq | State::Softirq));
+        let thread = self.shared.threads.of_track(track);
+        if std::mem::replace(&mut thread.is_running, is_running) && is_running
+            || change.state > Some(State::CpuUnknown)
+        {
+            return;
+        }
+        if is_running {
+            change.state = Some(State::Running);
+        }
+        (self.followers.iter_mut()).for_each(|it| it.change(track, change, &mut self.shared));
+        let arrived = &mut self.shared.threads.of_track(track).arrived;
+        *arrived = is_on_cpu.then(|| arrived.unwrap_or(change.time));
+    }
+
+    fn served(&mut self, service: Service, machine: usize, cpu: u16, time: i64) {
+        let trace = self.shared.machine_traces[machine];
+        let start = self.shared.losses.start_before(service.since, trace, cpu);
+        (self.followers.iter_mut())
+            .for_each(|it| it.served(service, start, time, &mut self.shared));
+    }
+
+    fn completed(&mut self, transfer: Transfer, machine: usize, cpu: u16) {
+        let trace = self.shared.machine_traces[machine];
+        let start = self.shared.losses.start_before(transfer.issued, trace, cpu);
+        (self.followers.iter_mut()).for_each(|it| it.completed(transfer, start, &mut self.shared));
+    }
+
+    fn lost(&mut self, stream: usize, cpu: Option<u32>, end: i64) {
+        self.shared.losses.add(self.shared.system, stream, cpu, end);
+    }
+
+    fn wants_descriptors(&self) -> bool {
+        self.needs == Needs::CallsWithPaths
+    }
+
+    #[inline]
+    fn wants(&self, class: usize) -> bool {
+        self.wanted[class] != 0
+    }
+
+    #[inline]
+    fn event(&mut self, event: &Event<'_>, scene: Scene<'_>) {
+        self.shared.losses.heard(event.segment.stream, scene.time);
+        let seen = Seen {
+            thread: self.thread_of(event, scene),
+            start: (self.shared.losses).start(scene.time, event.class.trace, event.segment.cpu),
+            event,
+            scene,
+        };
+        let wanted = self.wanted[event.row.class as usize];
+        if wanted & IS_CALL != 0 {
+            self.call(&seen);
+        }
+        for (bit, follower) in self.followers.iter_mut().enumerate() {
+            if wanted >> bit & 1 == 1 {
+                follower.event(&seen, &mut self.shared);
+            }
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! A pass over a whole trace, with its progress shown and its damage reported.
+
+use sillage_analysis::Pass;
+use sillage_model::Severity;
+use sillage_render::Times;
+use sillage_system::System;
+use sillage_timeline::Timeline;
+
+use crate::progress::Progress;
+use crate::report::{self, Failure, Status};
+
+pub struct Reading<'a> {
+    pub system: &'a System,
+    pub times: &'a Times,
+    pub jobs: usize,
+    pub status: Status,
+    /// A second pass meets the same damage.
+    has_read: bool,
+}
+
+impl<'a> Reading<'a> {
+    pub fn new(system: &'a System, times: &'a Times, jobs: usize) -> Self {
+        let status = report::show_briefly(&system.recording.notices);
+        Self {
+            system,
+            times,
+            jobs,
+            status,
+            has_read: false,
+        }
+    }
+
+    pub fn run<T>(&mut self, read: impl FnOnce(&mut Pass<'_>) -> T) -> T {
+        let mut progress = Progress::new(self.system.recording.bytes(), true);
+        let is_first = !std::mem::replace(&mut self.has_read, true);
+        read(&mut Pass {
+            system: self.system,
+            jobs: self.jobs,
+            see: &mut |batch| {
+                progress.advance(batch.input_bytes);
+                for (_, gap) in batch
+                    .gaps
+                    .iter()
+                    .filter(|(_, gap)| is_first && gap.is_damage())
+                {
+                    progress.suspend(|| report::show(&report::notice_of(gap, self.times)));
+                    self.status = Status::Damaged;
+                }
+            },
+        })
+    }
+}
+
+pub fn say_warnings(timeline: &Timeline) {
+    for warning in &timeline.warnings {
+        report::say(
+            Severity::Warning,
+            &format!("{warning}; choose one with --state-layout"),
+        );
+    }
+}
+
+pub fn say_notes(notes: &[String]) {
+    notes
+        .iter()
+        .for_each(|note| report::say(Severity::Note, note));
+}
+
+pub fn history_failed(cause: std::io::Error) -> Failure {
+    let folder = std::env::temp_dir();
+    Failure::Usage(format!(
+        "cannot keep the threads' history in {}: {cause}; TMPDIR names another folder",
+        folder.display()
+    ))
+}
