@@ -100,7 +100,7 @@ fn doing_of(state: State, value: Option<u32>) -> Doing {
         (State::Irq | State::Softirq | State::CpuIrq | State::CpuSoftirq, Some(track)) => {
             Doing::Interrupted(track)
         }
-        (State::CpuBusy, Some(thread)) => Doing::Holding(thread),
+        (State::CpuBusy, Some(thread)) => Doing::Holding(thread, None),
         (State::CpuIdle | State::CpuVacant, _) => Doing::Idle,
         _ if state.is_on_cpu() => Doing::Running,
         (State::Preempted | State::Woken | State::Forked | State::Runnable | State::Ready, _) => {
@@ -144,7 +144,7 @@ impl Recorder {
             ..*open
         };
         open.begin = time;
-        if let Doing::Holding(thread) = stretch.doing {
+        if let Doing::Holding(thread, _) = stretch.doing {
             stretch.priority = self.tracks.of_track(thread).priority;
         }
         if let Some(call) = call.filter(|call| call.start.time < time) {
@@ -332,8 +332,7 @@ impl Follower for Recorder {
         let cpu = Some(change.cpu).filter(|&cpu| cpu != Change::NO_CPU);
         let now = self.tracks.of_track(track);
         // A fault is its thread's own work.
-        let is_held =
-            |open: Stretch| matches!(open.doing, Doing::Holding(thread) if Some(thread) == value);
+        let is_held = |open: Stretch| matches!(open.doing, Doing::Holding(thread, None) if Some(thread) == value);
         if change.state == Some(State::CpuTrap)
             || change.state == Some(State::CpuBusy) && now.open.is_some_and(is_held)
         {
@@ -359,14 +358,23 @@ impl Follower for Recorder {
                 _ => {}
             }
         }
+        let doing = match (
+            now.open.map(|it| it.doing),
+            change.state.map(|it| doing_of(it, value)),
+        ) {
+            (Some(Doing::Holding(thread, _)), Some(Doing::Interrupted(by))) => {
+                Some(Doing::Holding(thread, Some(by)))
+            }
+            (_, doing) => doing,
+        };
         self.cut(track, change.time, shared.call_of(track));
         if let (Some(State::Forked), Some(parent)) = (change.state, value) {
             self.parents.insert(track, parent);
         }
-        let open = change.state.map(|state| Stretch {
+        let open = change.state.zip(doing).map(|(state, doing)| Stretch {
             // The others are told from where their wakers are.
             cpu: cpu.filter(|_| !matches!(state, State::Woken | State::Forked | State::Runnable)),
-            ..Stretch::new(change.time, change.time, doing_of(state, value))
+            ..Stretch::new(change.time, change.time, doing)
         });
         self.tracks.of_track(track).open = open;
         if open.is_none() {

@@ -35,8 +35,8 @@ pub enum Doing {
     /// Before its fork, by this thread at this time.
     Unborn(TrackId, i64),
     Unknown,
-    /// Of a CPU: it runs this thread.
-    Holding(TrackId),
+    /// Of a CPU: this thread has it, even while this interrupt is served.
+    Holding(TrackId, Option<TrackId>),
     /// Of a CPU.
     Idle,
 }

@@ -268,7 +268,11 @@ impl Summing for Locks<'_> {
                 (!has_calls)
                     .then(|| format!("this trace has no futex calls; to get them: {calls}")),
             );
-            let kernel = super::command(system, "'lock_*'", "lock:contention_*");
+            let kernel = super::command(
+                system,
+                "'lock_*' (with CONFIG_LOCK_STAT)",
+                "lock:contention_*",
+            );
             let has_kernel = self.events.iter().any(Option::is_some);
             notes.extend((!has_kernel).then(|| {
                 format!("this trace has no events of the kernel's locks; to get them: {kernel}")

@@ -64,7 +64,7 @@ impl Trouble {
         match self {
             Self::Cpu => cause == Cause::Runnable,
             Self::Interrupt => matches!(cause, Cause::Interrupted(_)),
-            _ if matches!(cause, Cause::Timer | Cause::Unended) => false,
+            _ if matches!(cause, Cause::Timer | Cause::Unended | Cause::Waking) => false,
             Self::Lock => matches!(call, Some((_, Subject::Lock(lock, _))) if lock.is_mutex()),
             Self::Blocked => state == Some(State::Uninterruptible),
         }
@@ -163,7 +163,7 @@ impl History {
                     thread,
                     total: tree.nodes[top].sum.total,
                     at: is_one.then_some(sum.longest.start),
-                    claims: Teller(&self.cast).paragraph(&tree, top),
+                    claims: Teller(&self.cast).paragraph(&tree, top, 0),
                 });
             }
         }

@@ -26,7 +26,7 @@ pub const STATES: [&str; 5] = ["running", "runnable", "sleeping", "blocked", "un
 const MOST_PARAGRAPHS: usize = 8;
 const MOST_INVERSIONS: usize = 3;
 /// A cause has a paragraph if it is this part of the time.
-const LEAST_SHARE: u64 = 100;
+const LEAST_SHARE: u64 = 50;
 
 /// One line of an answer. Its texts hold text from the trace.
 #[derive(Clone, Debug)]
@@ -83,6 +83,7 @@ impl Cause {
             Self::Runnable => "cpu",
             Self::Thread(_) | Self::Fork(_) => "thread",
             Self::Packet(_) => "network",
+            Self::Waking => "waking",
             Self::Timer => "timer",
             Self::Disk(..) => "disk",
             Self::Interrupt(_) => "interrupt",
@@ -232,7 +233,7 @@ impl History {
             states: tree.states,
             paragraphs: told
                 .iter()
-                .map(|&top| Teller(&self.cast).paragraph(&tree, top))
+                .map(|&top| Teller(&self.cast).paragraph(&tree, top, least / 2))
                 .collect(),
             rest: (!rest.is_empty()).then(|| {
                 format!(

@@ -99,6 +99,7 @@ impl Teller<'_> {
         match cause {
             Cause::Running => "running".into(),
             Cause::Interrupted(by) => format!("interrupted by {}", self.name(by)),
+            Cause::Waking => "being woken".into(),
             Cause::OffCpu => "off the CPU, either ready or blocked".into(),
             Cause::Fork(parent) => format!("yet to be created by {}", self.name(parent)),
             Cause::Lost => "hidden by lost events".into(),
@@ -169,6 +170,9 @@ impl Teller<'_> {
             count => format!(", {} times", number(count)),
         };
         match (node.key, parent.key) {
+            (Key::Holder(Holder::Interrupt(by)), Key::Holder(_)) => {
+                format!("{total} of it in {}", self.name(by))
+            }
             (Key::Holder(holder), _) => {
                 let cpu = sum.sample.cpu.filter(|_| parent.sum.count == 1);
                 let cpu = cpu.map_or("the CPU".into(), |cpu| format!("CPU {cpu}"));
@@ -218,9 +222,12 @@ impl Teller<'_> {
                     Some(awaited) if state == Some(State::IdleWorker) => {
                         format!("{which} had no work for {total}, until woken by {awaited}")
                     }
+                    Some(awaited) if sum.count == 1 => {
+                        format!("{which} waited {total} for {awaited}")
+                    }
                     Some(awaited) => format!(
-                        "{which} waited {total}{repeats}{} for {awaited}",
-                        if sum.count > 1 { "," } else { "" }
+                        "{which} waited {total} for {awaited} ({} times)",
+                        number(sum.count)
                     ),
                     None => format!("{which} was {} for {total}", self.doing(cause, None)),
                 }
@@ -272,17 +279,32 @@ impl Teller<'_> {
         }
     }
 
-    /// The paragraph of one of the root's children.
-    pub fn paragraph(&self, tree: &Tree, top: usize) -> Vec<Claim> {
+    /// The paragraph of one of the root's children. What lasts less than `least` is left out.
+    pub fn paragraph(&self, tree: &Tree, top: usize, least: u64) -> Vec<Claim> {
         let (nodes, mut claims) = (&tree.nodes, Vec::new());
         let Key::Cause { cause, call, state } = nodes[top].key else {
             return claims;
         };
         let branches = |node: usize| {
             let mut children = nodes[node].children.clone();
-            children.retain(|&child| nodes[child].sum.total >= nodes[top].sum.total / LEAST_SHARE);
+            children.retain(|&child| {
+                nodes[child].sum.total >= least.max(nodes[top].sum.total / LEAST_SHARE)
+            });
             children.sort_by_key(|&child| Reverse(nodes[child].sum.total));
             children.truncate(MOST_BRANCHES);
+            // A call that only ran needs no line to say so.
+            let is_running = |&child: &usize| {
+                matches!(
+                    nodes[child].key,
+                    Key::Cause {
+                        cause: Cause::Running,
+                        ..
+                    }
+                )
+            };
+            if matches!(nodes[node].key, Key::Call(_)) && children.iter().all(is_running) {
+                children.clear();
+            }
             children
         };
         let is_hop = |node: usize| {

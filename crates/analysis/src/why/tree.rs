@@ -25,6 +25,8 @@ pub enum Cause {
     /// An RTOS's thread that may be ready or blocked.
     OffCpu,
     Thread(TrackId),
+    /// Its waker has acted, and the kernel has yet to queue it.
+    Waking,
     Fork(TrackId),
     Packet(Option<TrackId>),
     Timer,
@@ -131,7 +133,7 @@ pub fn state_of(doing: Doing) -> usize {
         Doing::Waiting(State::Uninterruptible | State::Blocked, _) => 3,
         Doing::Waiting(State::NotRunning, _) => 4,
         Doing::Waiting(..) => 2,
-        Doing::Unborn(..) | Doing::Unknown | Doing::Holding(_) | Doing::Idle => 4,
+        Doing::Unborn(..) | Doing::Unknown | Doing::Holding(..) | Doing::Idle => 4,
     }
 }
 
@@ -156,6 +158,7 @@ impl Cause {
                     Self::Lost
                 }
                 Waker::Unseen => Self::Unseen,
+                Waker::Thread(_, time) if time <= step.times.start => Self::Waking,
                 Waker::Thread(thread, _) => Self::Thread(thread),
                 Waker::Timer => Self::Timer,
                 Waker::Disk(transfer) => Self::Disk(transfer.disk, transfer.operation),
@@ -250,6 +253,7 @@ impl Tree {
              }| ((name, subject), since),
         );
         let state = match stretch.doing {
+            _ if cause == Cause::Waking => None,
             Doing::Waiting(
                 state @ (State::Stopped
                 | State::Zombie
@@ -262,7 +266,9 @@ impl Tree {
         let (mut own_call, is_wait) = (None, matches!(stretch.doing, Doing::Waiting(..)));
         if step.depth == 0 {
             self.states[state_of(stretch.doing)] += length(&step.times);
-            own_call = call.filter(|_| is_wait).map(|it| it.0);
+            own_call = call
+                .filter(|_| is_wait && cause != Cause::Waking)
+                .map(|it| it.0);
         } else if let Some((call, since)) = call {
             parent = self.add_to(parent, Key::Call(call), step, since);
         }
@@ -314,13 +320,19 @@ impl Tree {
                 ..Sample::of(held)
             };
             let holder = match held.doing {
-                Doing::Holding(thread) => Holder::Thread(thread),
+                Doing::Holding(thread, _) => Holder::Thread(thread),
                 Doing::Interrupted(by) => Holder::Interrupt(by),
                 Doing::Idle => Holder::Idle,
                 _ => Holder::Unknown,
             };
             if let Some(node) = self.child(node, Key::Holder(holder), step.thread) {
                 self.nodes[node].sum.add(times.clone(), 0, sample);
+                if let Doing::Holding(_, Some(by)) = held.doing
+                    && let Some(inner) =
+                        self.child(Some(node), Key::Holder(Holder::Interrupt(by)), step.thread)
+                {
+                    self.nodes[inner].sum.add(times.clone(), 0, sample);
+                }
             }
             // A thread that is woken as it leaves its CPU still has that for a moment.
             if let (true, Holder::Thread(thread)) = (is_runnable, holder)

@@ -6,7 +6,7 @@ use std::ops::Range;
 use foldhash::HashSet;
 use sillage_timeline::TrackId;
 
-use crate::history::{Near, Stretch, Stretches};
+use crate::history::{Doing, Near, Stretch, Stretches, Waker};
 
 /// Of a chain of threads that wait for one another.
 pub const MOST_HOPS: usize = 1000;
@@ -34,7 +34,7 @@ struct Frame {
     thread: TrackId,
     left: Range<i64>,
     near: Near,
-    /// The wait that it stands for, and from when that is on the path again.
+    /// The wait that it stands for.
     wait: Option<Step>,
 }
 
@@ -62,9 +62,14 @@ pub fn walk(
             continue;
         }
         let stretch = stretches.at(thread, begin, &mut frame.near)?;
-        let end = stretch.end.min(frame.left.end);
-        frame.left.start = end;
         let awaited = stretch.awaited().filter(|&(_, until)| begin < until);
+        // A packet's way is part of the wait for it, but what follows a wake-up is a step of its own.
+        let end = match (stretch.doing, awaited) {
+            (Doing::Waiting(_, Waker::Thread(..)), Some((_, until))) => stretch.end.min(until),
+            _ => stretch.end,
+        };
+        let end = end.min(frame.left.end);
+        frame.left.start = end;
         let is_cut = awaited.is_some_and(|(other, _)| depth == MOST_HOPS || !waiting.insert(other));
         let step = Step {
             depth,

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use sillage_analysis::why::{Answer, Claim, Finding, STATES};
 use sillage_analysis::words::duration;
 use sillage_analysis::{History, ThreadId};
-use sillage_model::Severity;
+use sillage_model::{NANOS_PER_SECOND, Severity};
 use sillage_render::Times;
 use sillage_render::escape::for_terminal;
 use sillage_system::System;
@@ -329,12 +329,16 @@ impl Page<'_> {
             }
             None => Vec::new(),
         };
-        // Nanoseconds mean the same whatever --tz and --clock were.
-        command.extend(
-            bounds
-                .into_iter()
-                .map(|(flag, time)| format!(" {flag} {time}")),
-        );
+        // A delay from the first event means the same whatever --tz and --clock were.
+        let first = self.system.recording.first_time().unwrap_or(timeline.begin);
+        for (flag, time) in bounds {
+            let delay = time.saturating_sub(first).max(0);
+            command += &format!(
+                " {flag} +{}.{:09}s",
+                delay / NANOS_PER_SECOND,
+                delay % NANOS_PER_SECOND
+            );
+        }
         command
     }
 

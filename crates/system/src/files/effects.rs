@@ -119,6 +119,11 @@ impl Effect {
         Some(Self { kind, arguments })
     }
 
+    /// Whether the call itself tells more of its descriptor.
+    pub fn renames(&self) -> bool {
+        matches!(self.kind, Kind::Connect)
+    }
+
     /// `first` is the first descriptor among the arguments.
     pub fn enter(
         &self,

@@ -171,20 +171,31 @@ impl Machine {
         answers: &mut Vec<Descriptors>,
     ) -> u16 {
         let table = tid.map(|tid| self.tables.of_thread(tid, || process_of(event)));
-        let found = [0, 1].map(|place| {
+        let numbers = [0, 1].map(|place| {
             let number = call.descriptors.get(place)?.read(event)? as i32;
-            let open = table.and_then(|table| self.tables.get(table, number));
-            (number >= 0).then_some((number, open.map(|open| &open.name)))
+            (number >= 0).then_some(number)
         });
-        let (place, first) = (place_of(found, answers), found[0].map(|it| it.0));
-        if let (Some(effect), Some((tid, table))) = (effect, tid.zip(table)) {
-            let what = (call, event, system.platform_of(event.class));
-            match effect.enter(what, (tid, table, first), &mut self.tables) {
-                Some(pending) => _ = self.pending.insert(tid, pending),
-                None => _ = self.pending.remove(&tid),
-            }
+        let mut answer = |tables: &Tables| {
+            let name = |number| Some(&tables.get(table?, number)?.name);
+            place_of(
+                numbers.map(|it| it.map(|number| (number, name(number)))),
+                answers,
+            )
+        };
+        let before = answer(&self.tables);
+        let (Some(effect), Some((tid, table))) = (effect, tid.zip(table)) else {
+            return before;
+        };
+        let what = (call, event, system.platform_of(event.class));
+        match effect.enter(what, (tid, table, numbers[0]), &mut self.tables) {
+            Some(pending) => _ = self.pending.insert(tid, pending),
+            None => _ = self.pending.remove(&tid),
         }
-        place
+        if effect.renames() {
+            answer(&self.tables)
+        } else {
+            before
+        }
     }
 
     fn exit(&mut self, tid: i64, call: &Call, event: &Event<'_>) -> Option<()> {

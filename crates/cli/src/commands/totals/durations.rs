@@ -345,14 +345,16 @@ impl Page<'_> {
                 .thread
                 .map(|it| cast.label(it))
                 .filter(|label| *label != case.name);
-            let what = [Some(table::cell(&case.name)), case.detail.clone()]
-                .into_iter()
-                .flatten();
+            let detail = case.detail.iter().map(|it| match it.split(' ').next() {
+                Some("on" | "in") => format!(" {it}"),
+                _ => format!(", {it}"),
+            });
             let place = thread
                 .into_iter()
                 .chain(case.cpu.map(|cpu| format!("CPU {cpu}")));
             let place = Some(Vec::from_iter(place).join(", ")).filter(|it| !it.is_empty());
-            let text = Vec::from_iter(what.chain(place.map(|it| format!("({it})")))).join(" ");
+            let text = table::cell(&case.name)
+                + &String::from_iter(detail.chain(place.map(|it| format!(" ({it})"))));
             let (length, begin) = (duration(case.duration), self.times.text(case.begin, false));
             writeln!(
                 console,
