@@ -92,6 +92,14 @@ impl<T> Default for PerThread<T> {
 
 impl<T: Default> PerThread<T> {
     #[inline]
+    pub fn get(&self, thread: ThreadId) -> Option<&T> {
+        match thread {
+            ThreadId::Track(track) => self.tracks.get(track as usize),
+            ThreadId::Bare { .. } => self.bare.get(&thread),
+        }
+    }
+
+    #[inline]
     pub fn of(&mut self, thread: ThreadId) -> &mut T {
         match thread {
             ThreadId::Track(track) => self.of_track(track),

@@ -23,6 +23,8 @@ pub struct Names {
     texts: Vec<Arc<str>>,
     known: HashMap<Arc<str>, Name>,
     bytes: usize,
+    /// Shared texts that came lately, by their addresses.
+    recent: [Option<(Arc<str>, Name)>; 32],
 }
 
 impl Default for Names {
@@ -31,12 +33,26 @@ impl Default for Names {
             texts: vec!["(others, past the limit on names)".into()],
             known: HashMap::default(),
             bytes: 0,
+            recent: Default::default(),
         }
     }
 }
 
 impl Names {
+    /// For a text that comes again and again.
     #[inline]
+    pub fn add_shared(&mut self, text: &Arc<str>) -> Name {
+        let slot = text.as_ptr().addr() / 16 % self.recent.len();
+        match &self.recent[slot] {
+            Some((known, name)) if Arc::ptr_eq(known, text) => *name,
+            _ => {
+                let name = self.add(text);
+                self.recent[slot] = Some((Arc::clone(text), name));
+                name
+            }
+        }
+    }
+
     pub fn add(&mut self, text: &str) -> Name {
         if let Some(&name) = self.known.get(text) {
             return name;

@@ -53,6 +53,10 @@ pub fn is_active(character: char) -> bool {
 
 /// With `quoted`, quotes and backslashes are escaped too.
 pub(crate) fn put_for_terminal(text: &[u8], quoted: bool, out: &mut ByteBuffer) {
+    // With no early exit, this is done a vector at a time.
+    if !quoted && (text.iter()).fold(true, |all, byte| all & matches!(byte, b' '..=b'~')) {
+        return out.put(text);
+    }
     for chunk in text.utf8_chunks() {
         for character in chunk.valid().chars() {
             if is_active(character) || quoted && matches!(character, '"' | '\\') {

@@ -24,7 +24,7 @@ impl Follower for Sums<'_> {
         Needs::Calls
     }
 
-    fn returned(&mut self, exit: &Return, _: &mut Shared<'_>) {
+    fn returned(&mut self, exit: &Return<'_>, _: &Shared<'_>) {
         if let Some(call) = exit
             .call
             .filter(|it| it.is_system_call && self.selection.admits(it.start, Some(exit.thread)))
@@ -56,9 +56,11 @@ const NOBODY: ThreadId = ThreadId::Track(TrackId::MAX);
 #[derive(Default)]
 struct Life {
     /// By [`Measure`].
-    states: [Amount; 5],
+    states: [Amount; 6],
     /// By call: the waits in it that are for other threads, those for a CPU, and its regular sleep.
     calls: HashMap<Name, (Amount, u64, u64)>,
+    /// A sleep outside system calls is a kernel thread's, or one that began before the run.
+    sleeps_only_in_calls: bool,
 }
 
 impl Life {
@@ -93,14 +95,19 @@ impl Life {
             (Doing::Waiting(..), Some(call)) => {
                 return call.2 += if is_regular { length } else { 0 };
             }
-            // These last as long as the recording happens to.
+            (Doing::Waiting(State::IdleWorker | State::Zombie, _), _) => return,
             (
-                Doing::Waiting(State::Waiting | State::IdleWorker | State::Zombie, _)
-                | Doing::Waiting(_, Waker::Nothing),
+                Doing::Waiting(State::Waiting, _)
+                | Doing::Waiting(_, Waker::Nothing)
+                | Doing::Unknown,
                 _,
-            ) => return,
+            ) => {
+                return self.states[Measure::Sleeping as usize].at_edges += length;
+            }
+            (Doing::Waiting(State::Sleeping, _), None) if self.sleeps_only_in_calls => return,
             (Doing::Waiting(..), None) if is_for_others => Measure::Waiting,
-            (Doing::Waiting(..), None) => Measure::Sleeping,
+            (Doing::Waiting(State::Sleeping | State::Stopped, _), None) => Measure::Sleeping,
+            (Doing::Waiting(..), None) => Measure::Blocked,
             _ => return,
         };
         self.states[measure as usize].add(length);
@@ -130,6 +137,7 @@ pub fn measure(
         window.end.saturating_sub(window.start).max(0) as u64,
         timeline.losses.len(),
     );
+    let has_calls = !system.is_rtos() && crate::reports::lacks(&cast, &["system calls"]).is_empty();
     let name_of = |track: &Track| match track.name.trim_end() {
         "" => track.label(),
         name => name.into(),
@@ -150,7 +158,10 @@ pub fn measure(
             continue;
         };
         let (mut life, times) = (
-            Life::default(),
+            Life {
+                sleeps_only_in_calls: has_calls || track.is_kernel_thread,
+                ..Life::default()
+            },
             window.start.max(track.begin)..window.end.min(track.end),
         );
         let last = stretches.at(thread, track.end.saturating_sub(1), &mut Default::default())?;
@@ -171,6 +182,7 @@ pub fn measure(
             Measure::Running,
             Measure::Runnable,
             Measure::Sleeping,
+            Measure::Blocked,
             Measure::Waiting,
         ] {
             let amount = life.states[measure as usize];

@@ -43,8 +43,9 @@ pub enum Measure {
     Own,
     Running,
     Runnable,
-    /// Outside system calls, for something other than a thread.
+    /// These two are outside system calls, and for something other than a thread.
     Sleeping,
+    Blocked,
     /// For another thread, or for no known reason.
     Waiting,
 }
@@ -57,6 +58,8 @@ pub struct Amount {
     squares: f64,
     /// The part that is the regular sleep of a thread which lives through the whole run.
     idling: u64,
+    /// For a thread's sleep: its time in sleeps whose beginning or end is outside the run.
+    at_edges: u64,
 }
 
 #[derive(Default)]
@@ -97,7 +100,9 @@ impl Kind {
 
 impl Measure {
     pub fn word(self) -> &'static str {
-        ["own", "running", "runnable", "sleeping", "waiting"][self as usize]
+        [
+            "own", "running", "runnable", "sleeping", "blocked", "waiting",
+        ][self as usize]
     }
 }
 
@@ -114,7 +119,7 @@ impl Amount {
             total,
             count,
             squares: (total as f64).powi(2) / count.max(1) as f64,
-            idling: 0,
+            ..Self::default()
         }
     }
 
@@ -139,6 +144,7 @@ impl Amount {
         self.count += other.count;
         self.squares += other.squares;
         self.idling = self.idling.saturating_add(other.idling);
+        self.at_edges = self.at_edges.saturating_add(other.at_edges);
     }
 
     fn mean(self) -> f64 {
@@ -218,6 +224,8 @@ pub fn compare(before: &Run, after: &Run) -> Vec<Row> {
         let verdict = match key.measure {
             _ if is_noise => Verdict::Noise,
             Measure::Waiting => Verdict::Effect,
+            // The same sleep is whole in one run, and cut by the other's beginning or end.
+            _ if size < 2.0 * one.at_edges.abs_diff(other.at_edges) as f64 => Verdict::Effect,
             _ => Verdict::Change,
         };
         Row {

@@ -133,7 +133,7 @@ impl Recorder {
     }
 
     /// Logs the open stretch as far as `time`, from where it goes on.
-    fn cut(&mut self, track: TrackId, time: i64, call: Option<OpenCall>) {
+    fn cut(&mut self, track: TrackId, time: i64, call: Option<&OpenCall>) {
         let now = self.tracks.of_track(track);
         let Some(open) = now.open.as_mut().filter(|open| open.begin < time) else {
             return;
@@ -383,8 +383,8 @@ impl Follower for Recorder {
     }
 
     #[inline]
-    fn returned(&mut self, exit: &Return, _: &mut Shared<'_>) {
-        let (ThreadId::Track(thread), Some(call)) = (exit.thread, &exit.call) else {
+    fn returned(&mut self, exit: &Return<'_>, _: &Shared<'_>) {
+        let (ThreadId::Track(thread), Some(call)) = (exit.thread, exit.call) else {
             return;
         };
         let was_stopped = self
@@ -399,7 +399,7 @@ impl Follower for Recorder {
             self.acquire(thread, (call.start.trace, object));
         }
         if was_stopped || exit.end.time.saturating_sub(call.start.time) >= LONG_CALL_NS {
-            self.cut(thread, exit.end.time, Some(*call));
+            self.cut(thread, exit.end.time, Some(call));
         }
     }
 }

@@ -212,7 +212,7 @@ impl Follower for Io<'_> {
         }
     }
 
-    fn returned(&mut self, exit: &Return, shared: &mut Shared<'_>) {
+    fn returned(&mut self, exit: &Return<'_>, shared: &Shared<'_>) {
         let known = self.operations.entry(exit.name);
         let operations = *known.or_insert_with(|| operations_of(shared.names.text(exit.name)));
         let Some(((operations, gives_bytes), call)) = operations.zip(exit.call) else {

@@ -168,13 +168,7 @@ impl Follower for Locks<'_> {
         }
     }
 
-    fn entered(
-        &mut self,
-        thread: ThreadId,
-        call: &OpenCall,
-        seen: &Seen<'_>,
-        shared: &mut Shared<'_>,
-    ) {
+    fn entered(&mut self, thread: ThreadId, call: &OpenCall, seen: &Seen<'_>, shared: &Shared<'_>) {
         if let Subject::Lock(lock, address) = call.subjects[0] {
             let key = Key::User {
                 trace: call.start.trace,
@@ -189,7 +183,7 @@ impl Follower for Locks<'_> {
         }
     }
 
-    fn returned(&mut self, exit: &Return, _: &mut Shared<'_>) {
+    fn returned(&mut self, exit: &Return<'_>, _: &Shared<'_>) {
         if let Some(call) = exit.call
             && let subject @ Subject::Lock(..) = call.subjects[0]
             && let (Some(key), waker) = std::mem::take(self.in_calls.of(exit.thread))

@@ -7,7 +7,7 @@ use sillage_system::System;
 use super::table::{Heading, Layout, THREAD_COLUMNS};
 use super::{Cell, Column, Request, Summing, Table, Wanted};
 use crate::names::Name;
-use crate::stats::{Case, Detail, Tallies, Tally};
+use crate::stats::{Case, Detail, Tallies};
 use crate::watch::{Follower, Needs, OpenCall, Return, Seen, Shared, Subject};
 use crate::{Cast, ThreadId};
 
@@ -63,13 +63,7 @@ impl Follower for Syscalls<'_> {
         Needs::CallsWithPaths
     }
 
-    fn entered(
-        &mut self,
-        thread: ThreadId,
-        call: &OpenCall,
-        _: &Seen<'_>,
-        shared: &mut Shared<'_>,
-    ) {
+    fn entered(&mut self, thread: ThreadId, call: &OpenCall, _: &Seen<'_>, shared: &Shared<'_>) {
         if call.is_system_call
             && self.request.selection.admits(call.start, Some(thread))
             && self.wanted.has(call.name, self.request, &shared.names)
@@ -78,7 +72,7 @@ impl Follower for Syscalls<'_> {
         }
     }
 
-    fn returned(&mut self, exit: &Return, shared: &mut Shared<'_>) {
+    fn returned(&mut self, exit: &Return<'_>, shared: &Shared<'_>) {
         let Return {
             thread,
             name,
@@ -86,10 +80,13 @@ impl Follower for Syscalls<'_> {
             end,
             result,
         } = *exit;
-        let (start, most) = (call.map_or(end, |call| call.start), self.request.worst);
+        let (start, most) = (call.map_or(*end, |call| call.start), self.request.worst);
         let error = result.and_then(error_of).map(|error| (start.trace, error));
         if call.is_none() && error.is_none()
-            || shared.system.rtos_map(start.trace as usize).is_some()
+            || call.map_or_else(
+                || shared.system.rtos_map(start.trace as usize).is_some(),
+                |it| !it.is_system_call,
+            )
             || !self.request.selection.admits(start, Some(thread))
             || !self.wanted.has(name, self.request, &shared.names)
         {
@@ -100,7 +97,8 @@ impl Follower for Syscalls<'_> {
             Some(subject) => subject,
         };
         let case = Case::new(start, end.time, Some(thread), Detail::On(subject));
-        let Tally { more, .. } = self.by_name.of(name);
+        let of_name = self.by_name.of(name);
+        let more = &mut of_name.more;
         if let Some(error) = error {
             match more.errors.iter_mut().find(|(known, _)| *known == error) {
                 Some((_, count)) => *count += 1,
@@ -119,7 +117,7 @@ impl Follower for Syscalls<'_> {
             {
                 more.slowest = Some((case.duration, subject));
             }
-            self.by_name.of(name).add(case, most);
+            of_name.add(case, most);
             if subject != Subject::None {
                 self.by_path.of((name, subject)).add(case, most);
             }

@@ -51,7 +51,7 @@ fn middle_of(bucket: usize) -> u64 {
 }
 
 impl Distribution {
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, value: u64) {
         self.min = if self.count == 0 {
             value
@@ -67,6 +67,7 @@ impl Distribution {
         }
     }
 
+    #[inline(never)]
     fn keep(&mut self, value: u64) {
         self.exact.push(value);
         if self.exact.len() > EXACT || !self.buckets.is_empty() {

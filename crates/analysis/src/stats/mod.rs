@@ -58,18 +58,18 @@ pub struct Tally<X> {
     /// Cases that have no duration: one end was not seen, or events were lost between them.
     pub untimed: u64,
     pub more: X,
+    /// Once `worst` is full.
+    shortest_kept: Option<u64>,
 }
 
 impl<X> Tally<X> {
     /// Keeps the `most` longest cases.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, case: Case, most: usize) {
         self.durations.add(case.duration);
-        if self.worst.len() < most
-            || self
-                .worst
-                .last()
-                .is_some_and(|it| case.duration > it.duration)
+        if self
+            .shortest_kept
+            .is_none_or(|shortest| case.duration > shortest)
         {
             self.keep(case, most);
         }
@@ -82,6 +82,7 @@ impl<X> Tally<X> {
         let place =
             (self.worst).partition_point(|it| Reverse(it.duration) <= Reverse(case.duration));
         self.worst.insert(place, case);
+        self.shortest_kept = self.worst.get(most - 1).map(|it| it.duration);
     }
 }
 
@@ -101,7 +102,7 @@ impl<K, X> Default for Tallies<K, X> {
 }
 
 impl<K: Copy + Eq + Hash, X: Default> Tallies<K, X> {
-    #[inline]
+    #[inline(always)]
     pub fn of(&mut self, key: K) -> &mut Tally<X> {
         let place = match self.places.get(&key) {
             Some(&place) => place as usize,

@@ -1,7 +1,7 @@
 //! The call that each thread is in: a system call, or an RTOS's call that blocks.
 
 use serde::{Deserialize, Serialize};
-use sillage_model::{Descriptor, EventClass, Field, Scope};
+use sillage_model::{Descriptor, Event, EventClass, Field, Scope};
 use sillage_system::calls::{Argument, ByCall, Call};
 use sillage_system::{NO_PATH, System};
 
@@ -63,7 +63,7 @@ impl Subject {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct OpenCall {
     pub name: Name,
     /// The second is the other descriptor of a call such as `splice`.
@@ -72,13 +72,17 @@ pub struct OpenCall {
     pub is_system_call: bool,
 }
 
-pub enum Step {
-    Enter(OpenCall),
-    /// With no name if the event does not tell which call returns.
-    Exit {
-        name: Option<Name>,
-        result: Option<i64>,
-    },
+/// An entry or an exit.
+pub struct Step<'a> {
+    /// `None` if the event does not tell which call returns.
+    pub name: Option<Name>,
+    pub is_exit: bool,
+    form: Form<'a>,
+}
+
+enum Form<'a> {
+    System(&'a Call, &'a Known),
+    Blocking(&'a Blocking),
 }
 
 pub struct Calls {
@@ -173,65 +177,82 @@ impl Calls {
         system.is_call(class) || self.blocking[class].is_some()
     }
 
-    #[inline]
-    pub fn read(&mut self, system: &System, seen: &Seen<'_>, names: &mut Names) -> Option<Step> {
-        let (event, start) = (seen.event, seen.start);
+    #[inline(always)]
+    pub fn step<'a>(
+        &'a mut self,
+        system: &'a System,
+        event: &Event<'_>,
+        names: &mut Names,
+    ) -> Option<Step<'a>> {
         let Some(call) = system.call_of(event) else {
-            let Blocking {
-                name,
-                lock,
-                field,
-                is_exit,
-            } = self.blocking[event.row.class as usize].as_deref()?;
-            let value = event.integer(field)?;
-            return Some(match is_exit {
-                true => Step::Exit {
-                    name: Some(*name),
-                    result: Some(value as i64),
-                },
-                false => Step::Enter(OpenCall {
-                    name: *name,
-                    subjects: [Subject::Lock(*lock, value as u64), Subject::None],
-                    start,
-                    is_system_call: false,
-                }),
+            let blocking = self.blocking[event.row.class as usize].as_deref()?;
+            return Some(Step {
+                name: Some(blocking.name),
+                is_exit: blocking.is_exit,
+                form: Form::Blocking(blocking),
             });
         };
         let known = self.known.get(call, || Known::of(call, event.class, names));
-        if call.is_exit {
-            return Some(Step::Exit {
-                name: known.name,
-                result: call.result(event),
-            });
+        Some(Step {
+            name: known.name,
+            is_exit: call.is_exit,
+            form: Form::System(call, known),
+        })
+    }
+}
+
+impl Step<'_> {
+    #[inline(always)]
+    pub fn result(&self, event: &Event<'_>) -> Option<i64> {
+        match self.form {
+            Form::System(call, _) => call.result(event),
+            Form::Blocking(blocking) => Some(event.integer(&blocking.field)? as i64),
         }
-        let subjects = match &known.futex {
-            Some(arguments) => {
+    }
+
+    /// Fills `open` in place: to copy what was just written would stall on every call.
+    #[inline(always)]
+    pub fn enter(&self, seen: &Seen<'_>, names: &mut Names, open: &mut OpenCall) {
+        let event = seen.event;
+        (open.name, open.start, open.subjects) = (
+            self.name.unwrap_or_default(),
+            seen.start,
+            Default::default(),
+        );
+        open.is_system_call = matches!(self.form, Form::System(..));
+        match self.form {
+            Form::Blocking(Blocking { lock, field, .. }) => {
+                open.subjects[0] = Subject::Lock(*lock, event.integer(field).unwrap_or(0) as u64);
+            }
+            Form::System(
+                _,
+                Known {
+                    futex: Some(arguments),
+                    ..
+                },
+            ) => {
                 let arguments = arguments.each_ref().map(|it| it.as_ref()?.read(event));
-                [awaited_futex(arguments).unwrap_or_default(), Subject::None]
+                open.subjects[0] = awaited_futex(arguments).unwrap_or_default();
             }
-            None if known.takes_path => [path_of(call, seen, names), Subject::None],
-            None => {
-                let mut descriptors = event.descriptors();
-                [(); 2].map(|()| {
-                    descriptors
-                        .next()
-                        .map_or(Subject::None, |it| file_of(it, names))
-                })
+            Form::System(
+                call,
+                Known {
+                    takes_path: true, ..
+                },
+            ) => open.subjects[0] = path_of(call, seen, names),
+            Form::System(..) => {
+                for (subject, descriptor) in open.subjects.iter_mut().zip(event.descriptors()) {
+                    *subject = file_of(descriptor, names);
+                }
             }
-        };
-        Some(Step::Enter(OpenCall {
-            name: known.name?,
-            subjects,
-            start,
-            is_system_call: true,
-        }))
+        }
     }
 }
 
 #[inline]
 fn file_of(descriptor: &Descriptor, names: &mut Names) -> Subject {
     match &descriptor.name {
-        Some(name) => Subject::File(names.add(name)),
+        Some(name) => Subject::File(names.add_shared(name)),
         None => Subject::Descriptor(descriptor.number),
     }
 }

@@ -4,13 +4,13 @@ use foldhash::HashMap;
 use sillage_system::System;
 
 /// When and where the first event of a pair came.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Start {
     pub time: i64,
     pub trace: u32,
     pub cpu: Option<u32>,
     /// How many losses had been told by then.
-    pub(crate) losses: u32,
+    losses: u32,
 }
 
 impl Start {

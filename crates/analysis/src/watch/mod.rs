@@ -14,7 +14,7 @@ use sillage_timeline::{Change, Scene, Service, Sink, State, Track, TrackId, Trac
 use crate::cast::PerThread;
 use crate::names::{Name, Names};
 use crate::{Cast, ThreadId};
-use calls::{Calls, Step};
+use calls::Calls;
 pub(crate) use calls::{Lock, OpenCall, Subject};
 use losses::Losses;
 pub(crate) use losses::Start;
@@ -63,12 +63,12 @@ pub(crate) struct Seen<'a> {
 }
 
 /// A call's exit.
-pub(crate) struct Return {
+pub(crate) struct Return<'a> {
     pub thread: ThreadId,
     pub name: Name,
     /// Its entry, unless that was not seen or events may be missing since.
-    pub call: Option<OpenCall>,
-    pub end: Start,
+    pub call: Option<&'a OpenCall>,
+    pub end: &'a Start,
     pub result: Option<i64>,
 }
 
@@ -96,16 +96,10 @@ pub(crate) trait Follower: Send {
     /// Of a CPU or a thread. A thread's mode on a CPU is left out: it is [`State::Running`].
     fn change(&mut self, track: TrackId, change: Change, shared: &mut Shared<'_>) {}
 
-    fn entered(
-        &mut self,
-        thread: ThreadId,
-        call: &OpenCall,
-        seen: &Seen<'_>,
-        shared: &mut Shared<'_>,
-    ) {
+    fn entered(&mut self, thread: ThreadId, call: &OpenCall, seen: &Seen<'_>, shared: &Shared<'_>) {
     }
 
-    fn returned(&mut self, exit: &Return, shared: &mut Shared<'_>) {}
+    fn returned(&mut self, exit: &Return<'_>, shared: &Shared<'_>) {}
 
     fn served(&mut self, service: Service, start: Start, end: i64, shared: &mut Shared<'_>) {}
 
@@ -128,23 +122,37 @@ pub(crate) struct Shared<'a> {
 
 #[derive(Default)]
 struct ThreadState {
-    call: Option<OpenCall>,
+    call: OpenCall,
+    is_in_call: bool,
     is_running: bool,
     /// When it got the CPU that it has.
     arrived: Option<i64>,
 }
 
+impl ThreadState {
+    #[inline]
+    fn is_broken(&self, start: Start, losses: &Losses) -> bool {
+        losses.since(
+            start,
+            self.arrived.is_some_and(|arrived| arrived <= start.time),
+        )
+    }
+}
+
 impl Shared<'_> {
     /// Whether events of a thread that is now running may be missing since `start`.
     #[inline]
-    pub fn is_broken(&mut self, thread: Option<ThreadId>, start: Start) -> bool {
-        let arrived = thread.and_then(|thread| self.threads.of(thread).arrived);
-        (self.losses).since(start, arrived.is_some_and(|arrived| arrived <= start.time))
+    pub fn is_broken(&self, thread: Option<ThreadId>, start: Start) -> bool {
+        match thread.and_then(|thread| self.threads.get(thread)) {
+            Some(state) => state.is_broken(start, &self.losses),
+            None => self.losses.since(start, false),
+        }
     }
 
-    pub fn call_of(&mut self, thread: TrackId) -> Option<OpenCall> {
-        let call = self.threads.of_track(thread).call?;
-        (!self.is_broken(Some(ThreadId::Track(thread)), call.start)).then_some(call)
+    pub fn call_of(&self, thread: TrackId) -> Option<&OpenCall> {
+        let state = self.threads.get(ThreadId::Track(thread))?;
+        (state.is_in_call && !state.is_broken(state.call.start, &self.losses))
+            .then_some(&state.call)
     }
 
     /// The process of the thread that ran.
@@ -268,38 +276,37 @@ impl Watcher<'_, '_> {
         id
     }
 
-    #[inline]
+    #[inline(always)]
     fn call(&mut self, seen: &Seen<'_>) -> Option<()> {
         let (thread, shared) = (seen.thread?, &mut self.shared);
-        let step = self.calls.read(shared.system, seen, &mut shared.names)?;
-        let open = shared.threads.of(thread).call.take();
-        let open = open.filter(|open| !shared.is_broken(Some(thread), open.start));
         let may_repeat = self.calls.come_twice(seen.start.trace);
-        match step {
-            Step::Enter(call) if may_repeat && open.is_some_and(|open| open.name == call.name) => {
-                self.shared.threads.of(thread).call = open;
-            }
-            Step::Enter(call) => {
-                self.shared.threads.of(thread).call = Some(call);
-                (self.followers.iter_mut())
-                    .for_each(|it| it.entered(thread, &call, seen, &mut self.shared));
-            }
-            Step::Exit { name, result } => {
-                let call = open.filter(|open| name.is_none_or(|name| name == open.name));
-                if call.is_none() && may_repeat {
-                    return None;
-                }
-                let name = name.or(call.map(|call| call.name))?;
-                let exit = Return {
-                    thread,
-                    name,
-                    call,
-                    end: seen.start,
-                    result,
-                };
-                (self.followers.iter_mut()).for_each(|it| it.returned(&exit, &mut self.shared));
-            }
+        let step = self
+            .calls
+            .step(shared.system, seen.event, &mut shared.names)?;
+        let state = shared.threads.of(thread);
+        let is_open = state.is_in_call
+            && step.name.is_none_or(|name| name == state.call.name)
+            && !state.is_broken(state.call.start, &shared.losses);
+        state.is_in_call = !step.is_exit;
+        if may_repeat && is_open != step.is_exit {
+            return None;
         }
+        if !step.is_exit {
+            step.enter(seen, &mut shared.names, &mut state.call);
+        }
+        let call = &shared.threads.get(thread)?.call;
+        if !step.is_exit {
+            (self.followers.iter_mut()).for_each(|it| it.entered(thread, call, seen, shared));
+            return Some(());
+        }
+        let exit = Return {
+            thread,
+            name: step.name.or(is_open.then_some(call.name))?,
+            call: is_open.then_some(call),
+            end: &seen.start,
+            result: step.result(seen.event),
+        };
+        (self.followers.iter_mut()).for_each(|it| it.returned(&exit, shared));
         Some(())
     }
 }

@@ -100,7 +100,7 @@ impl Teller<'_> {
             Cause::Running => "running".into(),
             Cause::Interrupted(by) => format!("interrupted by {}", self.name(by)),
             Cause::Waking => "being woken".into(),
-            Cause::OffCpu => "off the CPU, either ready or blocked".into(),
+            Cause::OffCpu => "off the CPU (ready or blocked)".into(),
             Cause::Fork(parent) => format!("yet to be created by {}", self.name(parent)),
             Cause::Lost => "hidden by lost events".into(),
             Cause::Unknown => "in a state that no event tells".into(),
@@ -245,8 +245,8 @@ impl Teller<'_> {
                 thread = holder;
                 "running".into()
             }
-            Key::Holder(Holder::Idle) => "waiting for an idle CPU".into(),
-            Key::Holder(Holder::Unknown) | Key::Root => "waiting for a CPU".into(),
+            Key::Holder(Holder::Idle) => "off a CPU that is idle".into(),
+            Key::Holder(Holder::Unknown) | Key::Root => "off the CPU".into(),
         };
         let (times, evidence, track) = match sum
             .sample
@@ -287,10 +287,11 @@ impl Teller<'_> {
         };
         let branches = |node: usize| {
             let mut children = nodes[node].children.clone();
-            children.retain(|&child| {
-                nodes[child].sum.total >= least.max(nodes[top].sum.total / LEAST_SHARE)
-            });
             children.sort_by_key(|&child| Reverse(nodes[child].sum.total));
+            let least = least.max(nodes[top].sum.total / LEAST_SHARE);
+            let large = children.partition_point(|&child| nodes[child].sum.total >= least);
+            // However many had the CPU, the first is named.
+            children.truncate(large.max(usize::from(node == top && cause == Cause::Runnable)));
             children.truncate(MOST_BRANCHES);
             // A call that only ran needs no line to say so.
             let is_running = |&child: &usize| {
@@ -346,12 +347,17 @@ impl Teller<'_> {
                 );
                 claims.push(self.claim(&nodes[node], depth + 1, text));
             }
-            for (place, &child) in branches(node).iter().enumerate().rev() {
+            let told = branches(node);
+            for (place, &child) in told.iter().enumerate().rev() {
                 stack.push((
                     child,
                     depth + 1,
                     hops,
-                    self.line(&nodes[child], &nodes[node], place == 0),
+                    self.line(&nodes[child], &nodes[node], place == 0)
+                        + &self
+                            .other_holders(tree, node, &told)
+                            .filter(|_| place + 1 == told.len())
+                            .unwrap_or_default(),
                 ));
             }
         }
@@ -360,6 +366,25 @@ impl Teller<'_> {
             .iter_mut()
             .for_each(|claim| claim.text.push(','));
         claims
+    }
+
+    /// For the last line on who had a CPU, if many that are not told had it for long.
+    fn other_holders(&self, tree: &Tree, wait: usize, told: &[usize]) -> Option<String> {
+        let others = tree.nodes[wait]
+            .children
+            .iter()
+            .filter(|child| !told.contains(child));
+        let others = others
+            .map(|&child| &tree.nodes[child])
+            .filter(|it| matches!(it.key, Key::Holder(Holder::Thread(_))));
+        let total: u64 = others.clone().map(|it| it.sum.total).sum();
+        (total > tree.nodes[wait].sum.total / 4).then(|| {
+            format!(
+                ", and {} for {}",
+                count(others.count() as u64, "other thread"),
+                duration(total)
+            )
+        })
     }
 
     pub fn inversion(&self, inversion: &Inversion, sum: &Sum) -> Claim {

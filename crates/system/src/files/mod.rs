@@ -1,5 +1,6 @@
 //! What each thread's file descriptors stand for.
 
+mod answers;
 mod effects;
 mod marks;
 mod tables;
@@ -7,17 +8,15 @@ mod tables;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use sillage_model::{Batch, Descriptor, Descriptors, Event, EventClass, Field, Row, Scope};
+use sillage_model::{Batch, Event, EventClass, Field, Scope};
 
 use crate::System;
 use crate::calls::{ByCall, Call};
+use answers::Answers;
 pub use effects::join;
 use effects::{CLONE_FILES, CLOSE_ON_EXEC, Effect, Pending};
 pub(crate) use marks::Marks;
 use tables::{Open, Owner, Tables};
-
-/// How many of a batch's last answers are looked through for an equal one.
-const RECENT: usize = 4;
 
 #[derive(Clone)]
 pub(crate) struct Files {
@@ -105,7 +104,8 @@ impl Files {
     }
 
     fn follow(&mut self, system: &System, batch: &mut Batch, rows: std::ops::Range<usize>) {
-        let mut answers = std::mem::take(&mut batch.descriptors);
+        // A gap comes between two calls of this, so nothing is remembered across one.
+        let mut answers = Answers::new(std::mem::take(&mut batch.descriptors));
         for index in rows {
             let row = &batch.rows[index];
             let rule = self.rules[row.class as usize];
@@ -116,9 +116,11 @@ impl Files {
             let machine = &mut self.machines[event.class.trace];
             if (machine.doubt_ends.take_if(|end| row.time >= *end)).is_some() {
                 machine.forget();
+                answers.forget();
             }
             let Some(call) = system.call_of(&event) else {
                 machine.follow_rare(rule, &event);
+                answers.forget();
                 continue;
             };
             if call.is_exit && machine.pending.is_empty() {
@@ -130,6 +132,7 @@ impl Files {
                 // Where it is named, only such a call's exit ends what is pending.
                 if effect.is_some() || call.name.is_empty() {
                     tid.and_then(|tid| machine.exit(tid, call, &event));
+                    answers.forget();
                 }
             } else if effect.is_some() || !call.descriptors.is_empty() {
                 let what = (call, effect.as_ref());
@@ -137,7 +140,7 @@ impl Files {
                     machine.enter(system, tid, what, &event, &mut answers);
             }
         }
-        batch.descriptors = answers;
+        batch.descriptors = answers.list;
     }
 }
 
@@ -168,31 +171,28 @@ impl Machine {
         tid: Option<i64>,
         (call, effect): (&Call, Option<&Effect>),
         event: &Event<'_>,
-        answers: &mut Vec<Descriptors>,
+        answers: &mut Answers,
     ) -> u16 {
-        let table = tid.map(|tid| self.tables.of_thread(tid, || process_of(event)));
         let numbers = [0, 1].map(|place| {
-            let number = call.descriptors.get(place)?.read(event)? as i32;
-            (number >= 0).then_some(number)
+            let number = call.descriptors.get(place).and_then(|it| it.read(event));
+            number.map_or(-1, |number| number as i32)
         });
-        let mut answer = |tables: &Tables| {
-            let name = |number| Some(&tables.get(table?, number)?.name);
-            place_of(
-                numbers.map(|it| it.map(|number| (number, name(number)))),
-                answers,
-            )
-        };
-        let before = answer(&self.tables);
-        let (Some(effect), Some((tid, table))) = (effect, tid.zip(table)) else {
+        let before = answers.place(event, tid, numbers, &mut self.tables);
+        let Some((effect, tid)) = effect.zip(tid) else {
             return before;
         };
+        let (table, first) = (
+            self.tables.of_thread(tid, || process_of(event)),
+            Some(numbers[0]).filter(|&it| it >= 0),
+        );
         let what = (call, event, system.platform_of(event.class));
-        match effect.enter(what, (tid, table, numbers[0]), &mut self.tables) {
+        match effect.enter(what, (tid, table, first), &mut self.tables) {
             Some(pending) => _ = self.pending.insert(tid, pending),
             None => _ = self.pending.remove(&tid),
         }
+        answers.forget();
         if effect.renames() {
-            answer(&self.tables)
+            answers.place(event, Some(tid), numbers, &mut self.tables)
         } else {
             before
         }
@@ -287,32 +287,4 @@ impl Machine {
         }
         Some(())
     }
-}
-
-type Found<'a> = [Option<(i32, Option<&'a Arc<str>>)>; 2];
-
-#[inline]
-fn place_of(found: Found<'_>, answers: &mut Vec<Descriptors>) -> u16 {
-    let key = |number, name: Option<&Arc<str>>| (number, name.map(|name| name.as_ptr()));
-    let wanted = found.map(|it| it.map(|(number, name)| key(number, name)));
-    if wanted == [None, None] {
-        return Row::NO_DESCRIPTORS;
-    }
-    let is_it = |answer: &Descriptors| {
-        (answer.each_ref()).map(|it| it.as_ref().map(|it| key(it.number, it.name.as_ref())))
-            == wanted
-    };
-    let mut recent = (answers.len().saturating_sub(RECENT)..answers.len()).rev();
-    let place = recent
-        .find(|&place| is_it(&answers[place]))
-        .unwrap_or_else(|| {
-            answers.push(found.map(|it| {
-                it.map(|(number, name)| Descriptor {
-                    number,
-                    name: name.cloned(),
-                })
-            }));
-            answers.len() - 1
-        });
-    place as u16
 }
