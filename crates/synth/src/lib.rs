@@ -1,8 +1,9 @@
-//! Private to Sillage's tests: synthesizes Intel PT and CoreSight recordings, and shares no code with the decoders.
+//! Private to Sillage's tests: synthesizes recordings, and shares no code with the decoders.
 //!
 //! A list of [`Executed`] instructions comes from a [`Program`] in a small assembly language, or
 //! from a real one that `stepper` runs. A [`Cpu`] turns it into [`Packets`], and a [`Recording`]
-//! puts those of several into a perf.data. [`arm`] has the same for AArch64. Misuse panics.
+//! puts those of several into a perf.data. [`arm`] has the same for AArch64, and [`lttng`]
+//! writes a kernel trace from a script. Misuse panics.
 
 pub mod arm;
 mod cpu;
@@ -10,6 +11,7 @@ pub mod elf;
 mod executed;
 mod hardware;
 mod intel_pt;
+pub mod lttng;
 mod packets;
 mod perf_data;
 mod program;

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use sillage_timeline::{State, Track, TrackId};
 
 use super::{Amount, Key, Kind, Measure, Run};
+use crate::cast::PerThread;
 use crate::history::{Doing, Stretch, Waker};
 use crate::names::{Name, Names};
 use crate::spans::{Listener, Pair, Span, Spans};
@@ -17,6 +18,8 @@ type Amounts = HashMap<(ThreadId, Name), Amount>;
 struct Sums<'a> {
     selection: &'a Selection,
     amounts: Amounts,
+    /// When each thread began the last call that was summed.
+    latest: PerThread<Option<i64>>,
 }
 
 impl Follower for Sums<'_> {
@@ -29,6 +32,7 @@ impl Follower for Sums<'_> {
             .call
             .filter(|it| it.is_system_call && self.selection.admits(it.start, Some(exit.thread)))
         {
+            *self.latest.of(exit.thread) = Some(call.start.time);
             (self.amounts.entry((exit.thread, call.name)).or_default())
                 .add(exit.end.time.abs_diff(call.start.time));
         }
@@ -125,6 +129,7 @@ pub fn measure(
     let (system, sums) = (pass.system, || Sums {
         selection,
         amounts: Amounts::default(),
+        latest: PerThread::default(),
     });
     let (mut calls, mut spans) = (sums(), Spans::new(system, pairs, sums()));
     let History {
@@ -164,16 +169,14 @@ pub fn measure(
             },
             window.start.max(track.begin)..window.end.min(track.end),
         );
-        let last = stretches.at(thread, track.end.saturating_sub(1), &mut Default::default())?;
+        let latest = *calls.latest.of(id);
         stretches.each(thread, times.clone(), |stretch| {
             let length = stretch
                 .end
                 .min(times.end)
                 .abs_diff(stretch.begin.max(times.start));
-            let is_timed = stretch.call != last.call
-                && stretch
-                    .call
-                    .is_some_and(|it| selection.window.contains(&it.since));
+            let is_timed = (stretch.call)
+                .is_some_and(|it| selection.window.start <= it.since && Some(it.since) <= latest);
             life.add(stretch, length, &cast, is_timed);
         })?;
         let lives_throughout = u64::from(times == window);

@@ -49,7 +49,7 @@ impl Follower for Latency<'_> {
             Some(State::Preempted) => Some((1, now, by(Detail::PreemptedBy))),
             _ => None,
         };
-        let Some((kind, start, detail)) = std::mem::replace(self.waits.of_track(track), next)
+        let Some((kind, mut start, detail)) = std::mem::replace(self.waits.of_track(track), next)
         else {
             return;
         };
@@ -58,10 +58,7 @@ impl Follower for Latency<'_> {
             ThreadId::Track(track),
         );
         // It waits for the CPU that it gets, wherever it was woken from.
-        let start = Start {
-            cpu: now.cpu.filter(|_| has_cpu).or(start.cpu),
-            ..start
-        };
+        start.cpu = now.cpu.filter(|_| has_cpu).or(start.cpu);
         if self.request.selection.admits(start, Some(thread)) {
             let tally = self.sums[kind].of(thread);
             match has_cpu && !shared.losses.since(start, false) {
