@@ -1,5 +1,6 @@
 //! The sums of one run's threads, system calls and spans.
 
+use std::collections::BTreeMap;
 use std::io;
 
 use foldhash::HashMap;
@@ -13,16 +14,14 @@ use crate::spans::{Listener, Pair, Span, Spans};
 use crate::watch::{Follower, Needs, Return, Shared};
 use crate::{Cast, History, Pass, Selection, ThreadId};
 
-type Amounts = HashMap<(ThreadId, Name), Amount>;
-
-struct Sums<'a> {
+struct CallSums<'a> {
     selection: &'a Selection,
-    amounts: Amounts,
+    amounts: HashMap<(ThreadId, Name), Amount>,
     /// When each thread began the last call that was summed.
     latest: PerThread<Option<i64>>,
 }
 
-impl Follower for Sums<'_> {
+impl Follower for CallSums<'_> {
     fn needs(&self) -> Needs {
         Needs::Calls
     }
@@ -39,17 +38,23 @@ impl Follower for Sums<'_> {
     }
 }
 
-impl Listener for Sums<'_> {
+/// Of spans: their own times, and their whole ones.
+struct SpanSums<'a>(&'a Selection, HashMap<(ThreadId, Name), [Amount; 2]>);
+
+impl Listener for SpanSums<'_> {
+    const IS_STRICT: bool = true;
+
     fn span(&mut self, span: &Span, _: &Names) {
-        if let Some((_, own)) = span
+        if let Some((whole, own)) = span
             .durations
-            .filter(|_| self.selection.admits(span.start, span.thread))
+            .filter(|_| self.0.admits(span.start, span.thread))
         {
-            let thread = span.thread.unwrap_or(NOBODY);
-            self.amounts
-                .entry((thread, span.name))
-                .or_default()
-                .add(own);
+            let amounts = self
+                .1
+                .entry((span.thread.unwrap_or(NOBODY), span.name))
+                .or_default();
+            amounts[0].add(own);
+            amounts[1].add(whole);
         }
     }
 }
@@ -126,12 +131,13 @@ pub fn measure(
     pairs: &[Pair],
     is_wanted: &dyn Fn(&Track) -> bool,
 ) -> io::Result<Run> {
-    let (system, sums) = (pass.system, || Sums {
+    let system = pass.system;
+    let mut calls = CallSums {
         selection,
-        amounts: Amounts::default(),
+        amounts: HashMap::default(),
         latest: PerThread::default(),
-    });
-    let (mut calls, mut spans) = (sums(), Spans::new(system, pairs, sums()));
+    };
+    let mut spans = Spans::new(system, pairs, SpanSums(selection, HashMap::default()));
     let History {
         cast,
         mut stretches,
@@ -220,23 +226,28 @@ pub fn measure(
             }
         }
     }
-    for (kind, amounts) in [
-        (Kind::Syscall, calls.amounts),
-        (Kind::Span, spans.finish(&cast).amounts),
-    ] {
-        let mut amounts = Vec::from_iter(amounts);
-        amounts.sort_by_key(|it| it.0);
-        for ((thread, name), amount) in amounts {
-            let track = (thread != NOBODY).then(|| cast.track(thread));
-            if track.is_none_or(is_wanted) {
-                add(
-                    kind,
-                    cast.text(name).into(),
-                    track.filter(|_| kind == Kind::Syscall).map(name_of),
-                    Measure::Own,
-                    amount,
-                );
-            }
+    // Floating-point sums must not depend on the order of a hash table.
+    for ((thread, name), own) in BTreeMap::from_iter(calls.amounts) {
+        if is_wanted(cast.track(thread)) {
+            add(
+                Kind::Syscall,
+                cast.text(name).into(),
+                Some(name_of(cast.track(thread))),
+                Measure::Own,
+                own,
+            );
+        }
+    }
+    for ((thread, name), [own, whole]) in BTreeMap::from_iter(spans.finish(&cast).1) {
+        if thread == NOBODY || is_wanted(cast.track(thread)) {
+            add(Kind::Span, cast.text(name).into(), None, Measure::Own, own);
+            add(
+                Kind::Span,
+                cast.text(name).into(),
+                None,
+                Measure::Total,
+                whole,
+            );
         }
     }
     Ok(run)

@@ -48,6 +48,8 @@ pub enum Measure {
     Blocked,
     /// For another thread, or for no known reason.
     Waiting,
+    /// A span with all that is inside it.
+    Total,
 }
 
 /// A sum, and how much its parts vary.
@@ -88,6 +90,8 @@ pub struct Row {
     /// `None` for nanoseconds.
     pub unit: Option<String>,
     pub verdict: Verdict,
+    /// It is an effect only in that a more specific row tells of the same time.
+    is_repeat: bool,
     /// The size of the change, on a scale that all rows share.
     weight: f64,
 }
@@ -101,7 +105,7 @@ impl Kind {
 impl Measure {
     pub fn word(self) -> &'static str {
         [
-            "own", "running", "runnable", "sleeping", "blocked", "waiting",
+            "own", "running", "runnable", "sleeping", "blocked", "waiting", "total",
         ][self as usize]
     }
 }
@@ -169,7 +173,7 @@ impl Row {
 
     /// What is new has grown by more than any percentage.
     pub fn grew_by_more_than(&self, percent: f64) -> bool {
-        self.verdict == Verdict::Change
+        (self.verdict == Verdict::Change || self.is_repeat)
             && self.change() > 0
             && self.percent().is_none_or(|own| own > percent)
     }
@@ -186,6 +190,24 @@ impl Run {
     fn functions(&self) -> f64 {
         let functions = self.amounts.iter().filter(|it| it.0.kind == Kind::Function);
         functions.map(|it| it.1.total as f64).sum()
+    }
+}
+
+/// A span holds what is inside it, and a thread's running time what it runs.
+fn mark_repeats(rows: &mut [Row]) {
+    let signed = |row: &Row| row.weight * row.change().signum() as f64;
+    let is_specific =
+        |row: &&Row| row.verdict == Verdict::Change && row.key.measure == Measure::Own;
+    let mut specific = Vec::from_iter(rows.iter().filter(is_specific).map(signed));
+    specific.sort_by(f64::total_cmp);
+    for row in rows.iter_mut().filter(|row| row.verdict == Verdict::Change) {
+        let (size, margin) = (signed(row), row.weight / 5.0);
+        let nearest = specific.get(specific.partition_point(|&it| it < size - margin));
+        let is_told =
+            row.key.measure == Measure::Running && nearest.is_some_and(|&it| it <= size + margin);
+        if is_told || row.key.measure == Measure::Total {
+            (row.verdict, row.is_repeat) = (Verdict::Effect, true);
+        }
     }
 }
 
@@ -234,6 +256,7 @@ pub fn compare(before: &Run, after: &Run) -> Vec<Row> {
             after: other,
             unit: unit.cloned(),
             verdict,
+            is_repeat: false,
             weight,
         }
     };
@@ -241,6 +264,17 @@ pub fn compare(before: &Run, after: &Run) -> Vec<Row> {
         keys.map(row)
             .filter(|row| row.before.total > 0 || row.after.total > 0),
     );
+    rows.retain(|row| {
+        let own = Key {
+            measure: Measure::Own,
+            ..row.key.clone()
+        };
+        let is_own = |run: &Run| {
+            run.amounts.get(&own).map(|it| it.total) == run.amounts.get(&row.key).map(|it| it.total)
+        };
+        row.key.measure != Measure::Total || !(is_own(before) && is_own(after))
+    });
+    mark_repeats(&mut rows);
     // Idling goes on for as long as the run does, if anything else has made that longer.
     let causes = rows
         .iter()

@@ -8,9 +8,11 @@ mod sources;
 
 use foldhash::HashMap;
 use sillage_system::System;
+use sillage_timeline::{Change, State, TrackId};
 
+use crate::cast::PerThread;
 use crate::names::{Name, Names};
-use crate::watch::{Follower, Seen, Shared, Start};
+use crate::watch::{Follower, Return, Seen, Shared, Start};
 use crate::{Cast, ThreadId};
 pub use lanes::add_lanes;
 pub use pair::Pair;
@@ -38,6 +40,9 @@ pub(crate) struct Span {
 }
 
 pub(crate) trait Listener: Send {
+    /// Whether a span's own time also leaves out its system calls and its waits for a CPU.
+    const IS_STRICT: bool = false;
+
     /// At its end, so that a span comes after those inside it.
     fn span(&mut self, span: &Span, names: &Names);
 }
@@ -58,6 +63,8 @@ pub(crate) struct Spans<L> {
     sources: Sources,
     stacks: HashMap<Owner, Vec<Open>>,
     keyed: HashMap<Identity, Open>,
+    /// Since when each thread has waited for a CPU, outside a call.
+    runnable: PerThread<Option<i64>>,
     listener: L,
 }
 
@@ -101,6 +108,7 @@ impl<L: Listener> Spans<L> {
             sources: Sources::new(system, pairs),
             stacks: HashMap::default(),
             keyed: HashMap::default(),
+            runnable: PerThread::default(),
             listener,
         }
     }
@@ -117,6 +125,19 @@ impl<L: Listener> Spans<L> {
         }
         self.give_up_keyed(cast.timeline.end, &cast.names);
         self.listener
+    }
+
+    /// This time is not that of the thread's innermost span.
+    fn leave_out(&mut self, thread: ThreadId, begin: i64, end: i64) {
+        if let Some(open) = self
+            .stacks
+            .get_mut(&Ok(thread))
+            .and_then(|stack| stack.last_mut())
+        {
+            open.inner = open
+                .inner
+                .saturating_add(end.abs_diff(begin.max(open.start.time)));
+        }
     }
 
     fn give_up_keyed(&mut self, time: i64, names: &Names) {
@@ -154,6 +175,27 @@ impl<L: Listener> Spans<L> {
 impl<L: Listener> Follower for Spans<L> {
     fn wants(&self, class: usize) -> bool {
         self.sources.includes(class)
+    }
+
+    fn returned(&mut self, exit: &Return<'_>, _: &Shared<'_>) {
+        if let Some(call) = exit
+            .call
+            .filter(|call| L::IS_STRICT && call.is_system_call && !self.stacks.is_empty())
+        {
+            self.leave_out(exit.thread, call.start.time, exit.end.time);
+        }
+    }
+
+    fn change(&mut self, track: TrackId, change: Change, shared: &mut Shared<'_>) {
+        let waits = matches!(
+            change.state,
+            Some(State::Preempted | State::Woken | State::Ready)
+        );
+        let since =
+            (L::IS_STRICT && waits && shared.call_of(track).is_none()).then_some(change.time);
+        if let Some(since) = std::mem::replace(self.runnable.of_track(track), since) {
+            self.leave_out(ThreadId::Track(track), since, change.time);
+        }
     }
 
     fn event(&mut self, seen: &Seen<'_>, shared: &mut Shared<'_>) {

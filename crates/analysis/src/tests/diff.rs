@@ -82,7 +82,11 @@ fn an_injected_delay_comes_first() {
         assert_eq!(name(&rows[0]), first);
         assert!(rows[0].change().abs_diff(5_000_000) < 250_000 && rows[0].grew_by_more_than(20.0));
         assert!(rows.is_sorted_by_key(|row| row.verdict));
-        for follower in ["syscall futex waiting", "syscall nanosleep own"] {
+        for follower in [
+            "syscall futex waiting",
+            "syscall nanosleep own",
+            "span frame total",
+        ] {
             assert_eq!(
                 rows.iter()
                     .find(|row| name(row) == follower)

@@ -51,7 +51,7 @@ pub struct Diff {
     before: PathBuf,
     /// The run to judge.
     after: PathBuf,
-    /// Exit with 1 if a row that is neither noise nor an effect grew by more than this.
+    /// Exit with 1 if a row grew by more than this, unless it is noise or a wait for other threads.
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
     fail_over: Option<f64>,
     /// Only rows of this kind. May be repeated.
@@ -277,11 +277,7 @@ impl Diff {
         }
         for section in rows.chunk_by(|a, b| a.verdict == b.verdict) {
             let verdict = section[0].verdict as usize;
-            let title = [
-                "Changes",
-                "Waiting, which follows from changes elsewhere",
-                "Noise",
-            ][verdict];
+            let title = ["Changes", "What follows from changes elsewhere", "Noise"][verdict];
             writeln!(console, "\n{}", console.bold(title))?;
             let shown = &section[..section.len().min(self.limit.unwrap_or(ROWS_SHOWN[verdict]))];
             let line = |row: &Row| {
