@@ -6,6 +6,8 @@ import { join } from "node:path";
 import { test } from "node:test";
 import type { Page } from "playwright-core";
 import { LANE, type ChartSpan } from "../src/api/calls";
+import type { Status } from "../src/api/types";
+import { sleep } from "../src/logic/latest";
 import { ROW_HEIGHT } from "../src/logic/layout";
 import { length, xOf } from "../src/logic/span";
 import { settle } from "./browser";
@@ -23,6 +25,8 @@ function unpacked(name: string): string {
 }
 
 async function spanOf(thread: number, lane: number, number: number): Promise<ChartSpan> {
+  // The address is printed before the index is ready.
+  while (((await (await fetch(`${sample.url}api/status`)).json()) as Status).phase === "indexing") await sleep(50);
   const answer = await fetch(`${sample.url}api/calls/span?thread=${thread}&lane=${lane}&number=${number}`);
   return (await answer.json()) as ChartSpan;
 }

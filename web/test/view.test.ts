@@ -22,7 +22,7 @@ const limits: Limits = {
 };
 
 function track(kind: string, label = "", active = true): Track {
-  return { kind, label, number: 0, pid: null, machine: 0, active, begin: 0, end: 1 };
+  return { kind, label, number: 0, pid: null, parent: null, machine: 0, active, begin: 0, end: 1 };
 }
 
 test("zooming keeps its anchor, and stops at the trace and at the closest zoom", () => {
@@ -66,7 +66,10 @@ test("a view survives the URL", () => {
     pickedCall: { thread: 1, lane: 7, number: 0 },
     range: { begin: 10, end: 20, tracks: [2, 1] },
     cursor: 0,
+    question: { track: 3, begin: 7, end: 2e9 },
+    report: "io",
     pins: [9, 0],
+    folded: new Set([4]),
     toggled: new Set([2]),
     levels: new Map([
       [1, 0],
@@ -95,6 +98,11 @@ test("what is malformed in a hash, or not in the trace, is passed over", () => {
     "tab=x",
     "scroll=-1",
     "axis=x",
+    "why=10,5",
+    "why=1",
+    "why=1,9,3",
+    "report=x",
+    "folded=10",
     "call=2,4,0",
     "call=0,4",
     "levels=2,5,0,-1,1",

@@ -1,6 +1,7 @@
 import type { Span } from "../logic/span";
 import type { Axis, ChartSpan, Depths, LaneId, Lanes, Listing, SpanId, ThreadId } from "./calls";
 import type { Entry, EntryName, Hits } from "./reference";
+import type { Report, ReportKind } from "./reports";
 import type {
   EventBatch,
   Interval,
@@ -13,6 +14,7 @@ import type {
   Timeline,
   TrackId,
 } from "./types";
+import type { Question, Why } from "./why";
 
 /** The server understood the request and refused it; the message is for the user. */
 export class Refusal extends Error {
@@ -100,6 +102,15 @@ export class Client {
   /** With no tracks, of all threads. With no event, of the first in `Profile.events`. */
   profile(begin: number, end: number, tracks: TrackId[], event: string, signal?: AbortSignal): Promise<Profile> {
     return this.get("profile", { begin, end, tracks: tracks.join(), event }, signal);
+  }
+
+  why(question: Question, signal: AbortSignal): Promise<Why> {
+    return this.get("why", { ...question }, signal);
+  }
+
+  /** With no tracks, of all threads. */
+  report(kind: ReportKind, begin: number, end: number, tracks: TrackId[], signal: AbortSignal): Promise<Report> {
+    return this.get("report", { kind, begin, end, tracks: tracks.join() }, signal);
   }
 
   reference(words: string, signal: AbortSignal): Promise<Hits> {

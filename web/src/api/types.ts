@@ -39,6 +39,8 @@ export interface Track {
   label: string;
   number: number;
   pid: number | null;
+  /** For a row of spans, their thread. Its `number` is their depth. */
+  parent: TrackId | null;
   machine: number;
   active: boolean;
   begin: number;

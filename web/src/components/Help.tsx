@@ -17,8 +17,9 @@ const TOPICS: Record<string, [keys: string[], action: string][]> = {
     [["Drag"], "A range, summed by thread and state"],
     [["[", "]", "←", "→"], "Previous and next state of the row"],
     [["↑", "↓"], "The row above and below"],
+    [["Y"], "Why it waited, with the path across the rows"],
     [["P"], "Pin or unpin the row"],
-    [["Esc"], "Clear the selection"],
+    [["Esc"], "Clear the selection and the path"],
   ],
   Find: [
     [["/"], "Search threads and events"],

@@ -1,9 +1,10 @@
 import type { ComponentChildren } from "preact";
+import { useLayoutEffect } from "preact/hooks";
 import type { Calls } from "../api/calls";
 import type { StateInfo } from "../api/types";
 import type { Highlight } from "../draw/palette";
 import { useViewer } from "./hooks";
-import { ChartSwatch, Swatch } from "./Swatch";
+import { ChartSwatch, PathSwatch, Swatch } from "./Swatch";
 
 interface EntryProps {
   state: NonNullable<Highlight>;
@@ -66,6 +67,26 @@ function ChartTerms({ calls }: { calls: Calls }) {
   );
 }
 
+function PathEntry() {
+  const viewer = useViewer();
+  // An entry that is gone never hears the pointer leave, and the rows would stay faded.
+  useLayoutEffect(
+    () => () => {
+      if (viewer.state.highlight === "path") viewer.set({ highlight: null });
+    },
+    [viewer],
+  );
+  return (
+    <Entry state="path" swatch={<PathSwatch />} name="Critical path" occurs>
+      <p>
+        <b>Critical path.</b> At each moment, the thread whose progress the explained one depended on. An upright line
+        is where it passes to another thread.
+      </p>
+      <p class="muted">Its main rows are gathered at the top. Escape clears it.</p>
+    </Entry>
+  );
+}
+
 const STATES_HINT =
   "Point at a state to see what it means, which events cause it and where it is. Dimmed states do not occur in this trace. A tick at a row's top is a state with no duration.";
 const CALLS_HINT = (
@@ -76,11 +97,12 @@ const CALLS_HINT = (
 );
 
 export function Legend() {
-  const { timeline, state } = useViewer("axis");
+  const { timeline, state } = useViewer("axis", "why");
   const { states, loss, losses, calls } = timeline;
   const hasStates = !calls || (state.axis === "time" && timeline.tracks.length > 0);
   // Beside the terms of the charts there is room only for the states that occur.
-  const isListed = (state: StateInfo) => state.listed && (state.occurs || !calls);
+  // "No span" is drawn as next to nothing, and needs no entry.
+  const isListed = (state: StateInfo) => state.listed && state.id !== "no-span" && (state.occurs || !calls);
   const kinds = timeline.kinds.filter(({ id }) => hasStates && states.some((it) => it.kind === id && isListed(it)));
   return (
     <aside class="legend" aria-label="Legend">
@@ -101,6 +123,9 @@ export function Legend() {
                       <p class="muted">
                         From: <span class="events">{state.events}</span>
                       </p>
+                      {state.id === "span" && (
+                        <p class="muted">Its name picks its colour. One narrower than a pixel is grey.</p>
+                      )}
                       {state.lttv && <p class="muted">In LTTV: {state.lttv}</p>}
                     </Entry>
                   ),
@@ -118,6 +143,7 @@ export function Legend() {
                 </p>
                 <p class="muted">Strong on that CPU's row, light on the rows that it may affect.</p>
               </Entry>
+              {state.why && <PathEntry />}
             </ul>
           </section>
         )}

@@ -13,12 +13,16 @@ import { IconButton } from "./Icon";
 import { Notes } from "./Notes";
 import { RangeTable } from "./RangeTable";
 import { Reference } from "./Reference";
+import { Reports } from "./Reports";
 import { SelectionDetails } from "./SelectionDetails";
+import { WhyDetails } from "./WhyDetails";
 
 const CONTENTS = {
   call: CallDetails,
   selection: SelectionDetails,
   range: RangeTable,
+  why: WhyDetails,
+  reports: Reports,
   flame: FlameGraph,
   events: EventTable,
   reference: Reference,
@@ -28,6 +32,8 @@ const TITLES: Record<Tab, string> = {
   call: "Call",
   selection: "Interval",
   range: "Range",
+  why: "Why",
+  reports: "Reports",
   flame: "Flame graph",
   events: "Events",
   reference: "Reference",
@@ -42,6 +48,8 @@ function tabsOf({ timeline, state }: Viewer): Tab[] {
     call: timeline.calls !== null,
     selection: hasEvents,
     range: hasEvents,
+    why: hasEvents,
+    reports: hasEvents,
     flame: hasEvents && timeline.has_stacks,
     events: hasEvents,
     reference: true,
@@ -52,7 +60,10 @@ function tabsOf({ timeline, state }: Viewer): Tab[] {
 
 function EmptyRowsToggle() {
   const viewer = useViewer("showsEmpty");
-  const count = useMemo(() => viewer.timeline.tracks.filter((track) => !track.active).length, [viewer]);
+  const count = useMemo(
+    () => viewer.sections.reduce((sum, it) => sum + it.tracks.length - it.activeTracks.length, 0),
+    [viewer],
+  );
   if (count === 0) return null;
   return (
     <label class="toggle" title="Threads that never ran, and resources that were never busy">
@@ -75,7 +86,7 @@ export function Panel() {
   const height =
     dragged ??
     Math.round(
-      tab === "flame" || tab === "reference"
+      tab === "flame" || tab === "reports" || tab === "reference"
         ? innerHeight * 0.45
         : tab === "call"
           ? innerHeight * 0.34

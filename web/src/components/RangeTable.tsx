@@ -3,11 +3,12 @@ import { useEffect, useMemo, useState } from "preact/hooks";
 import { messageOf } from "../api/client";
 import type { StateId, Summary, Totals } from "../api/types";
 import { formatCount, formatDuration, formatPercent, formatTime } from "../logic/format";
-import { length } from "../logic/span";
-import { fitSelection } from "../viewer/navigation";
+import { frame, length } from "../logic/span";
+import { show } from "../viewer/navigation";
 import { useViewer } from "./hooks";
 import { Swatch } from "./Swatch";
 import { TrackLink } from "./TrackLink";
+import { WhyButton } from "./WhyButton";
 
 const SETTLE_MILLISECONDS = 80;
 
@@ -123,7 +124,7 @@ export function RangeTable() {
         <span class="muted">
           {formatTime(range.begin)} to {formatTime(range.end)}
         </span>
-        <button type="button" class="link" onClick={() => fitSelection(viewer)}>
+        <button type="button" class="link" onClick={() => show(viewer, frame(range))}>
           Fit
         </button>
         {range.tracks.length > 0 && (
@@ -131,6 +132,7 @@ export function RangeTable() {
             Sum all threads
           </button>
         )}
+        <WhyButton />
         {summary && summary.more > 0 && (
           <span class="muted">The {summary.rows.length} threads that ran most are listed.</span>
         )}

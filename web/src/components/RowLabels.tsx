@@ -1,8 +1,9 @@
 // The names beside the rows. Only those in sight are in the document.
 import type { TrackId } from "../api/types";
+import { formatCount } from "../logic/format";
 import { isFolded, type PlacedLine } from "../logic/layout";
 import type { Section } from "../logic/sections";
-import { toggleSection, togglePin } from "../viewer/navigation";
+import { toggleSection, togglePin, toggleSpans } from "../viewer/navigation";
 import { SCREEN_KEYS } from "../viewer/viewer";
 import { ChartLabel } from "./ChartLabel";
 import { useViewer } from "./hooks";
@@ -28,17 +29,45 @@ function Heading({ section, top }: { section: Section; top: number }) {
   );
 }
 
+function SpansToggle({ thread }: { thread: TrackId }) {
+  const viewer = useViewer();
+  const depths = viewer.spans.get(thread)?.length;
+  if (!depths) return null;
+  const isOpen = !viewer.state.folded.has(thread);
+  return (
+    <button
+      type="button"
+      class="fold"
+      aria-expanded={isOpen}
+      aria-label={`Spans of ${viewer.timeline.tracks[thread]?.label ?? ""}`}
+      title={`${isOpen ? "Fold" : "Unfold"} ${formatCount(depths, "row")} of spans`}
+      onClick={() => toggleSpans(viewer, thread)}
+    >
+      {!isOpen && ` ${depths}`}
+      <Icon name={isOpen ? "down" : "right"} />
+    </button>
+  );
+}
+
 function RowLabel({ id, section, top }: { id: TrackId; section: Section | null; top: number }) {
   const viewer = useViewer();
   const track = viewer.timeline.tracks[id];
   if (!track) return null;
   const isPinned = viewer.state.pins.includes(id);
   const suffix = track.kind === "thread" && track.label.endsWith(`/${track.number}`) ? `/${track.number}` : "";
+  const thread = viewer.timeline.tracks[track.parent ?? -1];
+  // A pinned row of spans is away from its thread, and so names it.
+  const [name, note] = !thread
+    ? [track.label.slice(0, track.label.length - suffix.length), suffix]
+    : section
+      ? [`depth ${track.number}`, ""]
+      : [thread.label, ` depth ${track.number}`];
   const classes = [
-    section?.hasHeading === false && "lone",
+    section && (thread ? "nested" : !section.hasHeading && "lone"),
+    !section && viewer.state.why?.path.gathered.includes(id) && "gathered",
     id === viewer.state.row && "chosen",
     isPinned && "pinned",
-    !track.active && "empty",
+    !track.active && !viewer.spans.has(id) && "empty",
   ];
   return (
     <div
@@ -47,8 +76,9 @@ function RowLabel({ id, section, top }: { id: TrackId; section: Section | null; 
       title={track.label}
       onClick={() => viewer.set({ row: id })}
     >
-      <span class="name">{track.label.slice(0, track.label.length - suffix.length)}</span>
-      <span class="id">{suffix}</span>
+      <span class="name">{name}</span>
+      <span class="id">{note}</span>
+      {section && <SpansToggle thread={id} />}
       <IconButton
         icon="pin"
         label={`${isPinned ? "Unpin" : "Pin"} ${track.label}`}

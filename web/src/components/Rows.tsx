@@ -33,7 +33,7 @@ export function Rows() {
   const plot = useRef<HTMLDivElement>(null);
   const canvas = useCanvas(
     ({ height }) => height,
-    [...SCREEN_KEYS, "view", "row", "selection", "call", "range", "cursor", "highlight", "loads"],
+    [...SCREEN_KEYS, "view", "row", "selection", "place", "call", "range", "cursor", "highlight", "loads"],
     (context, raster) => {
       drawRows(context, raster, viewer);
       context.canvas.setAttribute("aria-busy", String(!viewer.loadRows()));

@@ -2,13 +2,15 @@ import type { ComponentChildren } from "preact";
 import type { TraceEvent } from "../api/types";
 import { detailOf } from "../logic/describe";
 import { formatTime } from "../logic/format";
-import { fitSelection } from "../viewer/navigation";
+import { frame } from "../logic/span";
+import { show } from "../viewer/navigation";
 import { step } from "../viewer/selection";
 import { EventCard } from "./EventCard";
 import { useViewer } from "./hooks";
 import { IconButton } from "./Icon";
 import { IntervalTitle } from "./Tooltip";
 import { TrackLink } from "./TrackLink";
+import { WhyButton } from "./WhyButton";
 
 export function Fact({ label, children }: { label: string; children: ComponentChildren }) {
   return (
@@ -66,7 +68,8 @@ export function SelectionDetails() {
         <p class="actions">
           <IconButton icon="left" label="Previous state ([)" onClick={() => void step(viewer, "previous")} />
           <IconButton icon="right" label="Next state (])" onClick={() => void step(viewer, "next")} />
-          <IconButton icon="whole" label="Fit (F)" onClick={() => fitSelection(viewer)} />
+          <IconButton icon="whole" label="Fit (F)" onClick={() => show(viewer, frame(interval))} />
+          <WhyButton />
         </p>
       </section>
       <Edge title="Began with" events={interval.began} otherwise={noEvent(interval.begin <= 0, "begins")} />

@@ -1,7 +1,7 @@
 import type { RefObject } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Interval } from "../api/types";
-import { detailOf } from "../logic/describe";
+import { detailOf, spanName } from "../logic/describe";
 import { formatDuration, formatPercent } from "../logic/format";
 import { lossAt } from "../logic/losses";
 import { length, timeAt } from "../logic/span";
@@ -11,14 +11,18 @@ import { Swatch } from "./Swatch";
 
 const OFFSET = 14;
 
-/** The state's swatch, name and duration. */
+/** The state's swatch, name and duration. A span goes by its own name. */
 export function IntervalTitle({ interval }: { interval: Interval }) {
-  const { states } = useViewer().timeline;
+  const { timeline } = useViewer();
+  const { state, value } = interval;
+  const isUnfinished = timeline.states[state]?.id === "span-unfinished";
   return (
     <p class="interval-title">
-      <Swatch state={interval.state} />
-      <b>{states[interval.state]?.name}</b>
-      <span class="duration">{length(interval) > 0 ? formatDuration(length(interval)) : "no duration"}</span>
+      <Swatch state={state} value={value} />
+      <b>{spanName(timeline, state, value) || timeline.states[state]?.name}</b>
+      <span class="duration">
+        {isUnfinished ? "no end" : length(interval) > 0 ? formatDuration(length(interval)) : "no duration"}
+      </span>
     </p>
   );
 }
@@ -53,6 +57,7 @@ export function Tooltip({ origin }: { origin: RefObject<HTMLElement> }) {
   });
   if (!interval && !loss) return null;
   const detail = interval && detailOf(timeline, interval.state, interval.value);
+  const piece = state.why?.path.pieceAt(timeAt(view, width, pointer.x));
   return (
     <div class="tooltip" role="tooltip" ref={ref}>
       {interval && (
@@ -64,6 +69,11 @@ export function Tooltip({ origin }: { origin: RefObject<HTMLElement> }) {
           </p>
           <p class="muted">{timeline.states[interval.state]?.meaning}</p>
         </>
+      )}
+      {piece?.track === hover.track && (
+        <p class="aside">
+          <b>On the path:</b> {piece.cause}
+        </p>
       )}
       {mix.length > 0 && (
         <p class="aside muted">

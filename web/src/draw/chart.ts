@@ -9,7 +9,7 @@ import type { State } from "../viewer/state";
 import type { Viewer } from "../viewer/viewer";
 import { inkOn, mix, parseColor, toCss, type Pixel } from "./color";
 import type { Label } from "./labels";
-import type { Brush } from "./palette";
+import { FADING, type Brush } from "./palette";
 import type { Raster } from "./raster";
 
 // In CSS pixels.
@@ -50,6 +50,10 @@ function hashOf(text: string): number {
   return hash >>> 8;
 }
 
+export function shadeOf(kind: keyof typeof COLORS, name: string, isDark: boolean): Pixel {
+  return parseColor(COLORS[kind][hashOf(name) % COLORS[kind].length]?.[isDark ? 1 : 0] ?? "");
+}
+
 export interface ChartBrush extends Brush {
   kind: TermKind;
   ground: Pixel;
@@ -67,9 +71,8 @@ export function chartBrush(
   const terms = [subject.term, kind, isCall && isMany ? "many" : kind];
   const isHighlighted = terms.some((term) => highlight === `chart-${term}`);
   const isFaded = highlight !== null && !isHighlighted;
-  const shades = kind === "gap" ? undefined : COLORS[kind][hashOf(subject.text) % COLORS[kind].length];
-  const full = shades ? parseColor(shades[isDark ? 1 : 0]) : colors.loss;
-  const fade = (color: Pixel) => (isFaded ? mix(color, colors.ground, 0.85) : color);
+  const full = kind === "gap" ? colors.loss : shadeOf(kind, subject.text, isDark);
+  const fade = (color: Pixel) => (isFaded ? mix(color, colors.ground, FADING) : color);
   const pattern: Pattern = isMany && subject.text !== "" && kind !== "frequency" ? "bars" : "solid";
   return {
     kind,

@@ -1,6 +1,7 @@
-// What is drawn over the rows: the range, the cursor, the selection and its arrow. In CSS pixels.
+// What is drawn over the rows: the range, the cursor, the selection and its arrow, and a link's place. In CSS pixels.
+import type { TrackId } from "../api/types";
 import { holdsLane, ROW_HEIGHT, type Screen } from "../logic/layout";
-import { clamp, xOf } from "../logic/span";
+import { clamp, contains, xOf, type Span } from "../logic/span";
 import type { State } from "../viewer/state";
 import { toCss } from "./color";
 
@@ -51,9 +52,7 @@ function strokeWithHalo(context: Context, { colors }: State): void {
   }
 }
 
-export function drawSelection(context: Context, state: State, screen: Screen): void {
-  if (!state.selection) return;
-  const { track, begin, end } = state.selection.interval;
+function outline(context: Context, state: State, screen: Screen, track: TrackId, { begin, end }: Span): void {
   const [left, right] = [xIn(state, begin), xIn(state, end)];
   context.beginPath();
   for (const line of [...screen.pinned, ...screen.listed]) {
@@ -61,6 +60,22 @@ export function drawSelection(context: Context, state: State, screen: Screen): v
     if (line.track === track && !isCovered) context.rect(left - 1, line.y + 1, right - left + 2, ROW_HEIGHT - 2);
   }
   strokeWithHalo(context, state);
+}
+
+export function drawSelection(context: Context, state: State, screen: Screen): void {
+  const interval = state.selection?.interval;
+  if (interval) outline(context, state, screen, interval.track, interval);
+}
+
+/** Dashes carry its times across the other rows, where its cause may be. */
+export function drawPlace(context: Context, state: State, screen: Screen): void {
+  const { place, axis, colors } = state;
+  if (!place || axis !== "time") return;
+  context.fillStyle = toCss(colors.text);
+  for (const x of [Math.round(xIn(state, place.begin)) - 1, Math.round(xIn(state, place.end))]) {
+    for (let y = 0; y < screen.height; y += 6) context.fillRect(x, y, 1, 3);
+  }
+  if (place.track !== null) outline(context, state, screen, place.track, place);
 }
 
 export function drawCall(context: Context, state: State, screen: Screen): void {
@@ -77,6 +92,9 @@ export function drawCall(context: Context, state: State, screen: Screen): void {
 export function drawWakeUp(context: Context, state: State, screen: Screen): void {
   const wakeUp = state.selection?.wakeUp;
   if (!wakeUp) return;
+  // The path makes the same move, and the arrow would cover it.
+  const explained = state.why?.answer;
+  if (explained?.track === wakeUp.to.track && contains(explained, wakeUp.to.time)) return;
   const [fromTop, toTop] = [screen.yOf(wakeUp.from.track), screen.yOf(wakeUp.to.track)];
   if (fromTop === undefined || toTop === undefined) return;
   const middle = (top: number) => Math.min(top, screen.height + ROW_HEIGHT) + ROW_HEIGHT / 2;

@@ -4,11 +4,14 @@ import { inkOn, mix, parseColor, toCss, type Pixel } from "./color";
 
 export const FONT = '-apple-system, BlinkMacSystemFont, "Segoe UI", Roboto, "Liberation Sans", sans-serif';
 
-const THEME_COLORS = ["ground", "band", "rule", "grid", "text", "muted", "accent", "chosen", "loss"] as const;
+const THEME_COLORS = ["ground", "band", "rule", "grid", "text", "muted", "accent", "chosen", "path", "loss"] as const;
 export type ThemeColors = Record<(typeof THEME_COLORS)[number], Pixel>;
 
 /** What the legend points at. A term of the call charts goes by its id. */
-export type Highlight = StateId | "loss" | `chart-${string}` | null;
+export type Highlight = StateId | "loss" | "path" | `chart-${string}` | null;
+
+/** How far towards the ground everything goes that the legend does not point at. */
+export const FADING = 0.85;
 
 export interface Brush {
   color: Pixel;
@@ -32,7 +35,7 @@ export function brushes(states: StateInfo[], isDark: boolean, ground: Pixel, hig
   return states.map((state, id) => {
     const isFaded = highlight !== null && highlight !== id;
     const full = parseColor(state.colors[isDark ? 1 : 0]);
-    const fade = (color: Pixel) => (isFaded ? mix(color, ground, 0.85) : color);
+    const fade = (color: Pixel) => (isFaded ? mix(color, ground, FADING) : color);
     // Thin bars are pale, and a pattern in the ground's colour would erase them.
     const patternColor =
       state.height < 30 && state.pattern !== "bars" ? mix(full, inkOn(ground), 0.22) : mix(full, ground, 0.45);

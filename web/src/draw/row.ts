@@ -6,6 +6,7 @@ import { length, type Span } from "../logic/span";
 import type { Pixel } from "./color";
 import type { Brush } from "./palette";
 import type { Raster } from "./raster";
+import type { Tint } from "./spans";
 
 // In CSS pixels.
 const ROW_MARGIN = 2;
@@ -122,6 +123,7 @@ export function paintRow(
   view: Span,
   top: number,
   bottom: number,
+  tint?: Tint,
 ): LabelSlot[] {
   const scale = raster.width / length(view);
   const slots: LabelSlot[] = [];
@@ -199,7 +201,8 @@ export function paintRow(
       const state = stretch.states[0] ?? 0;
       const share = stretch.shares[0] ?? 0;
       const brush = brushes[state];
-      if (brush && stretch.count === 1 && share === 1 && to - from >= 1) addBar(state, brush, from, to);
+      if (brush && stretch.count === 1 && share === 1 && to - from >= 1)
+        addBar(state, tint?.(state, stretch.value) ?? brush, from, to);
       else addMixture(stretch, from, to);
       if (stretch.value >= 0 && share > 0) addSlot(state, stretch.value, from, to, share);
     });

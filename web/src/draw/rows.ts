@@ -9,10 +9,11 @@ import type { Viewer } from "../viewer/viewer";
 import { chartPainter } from "./chart";
 import type { Pixel } from "./color";
 import { drawLabels, type Label } from "./labels";
-import { drawCall, drawCursor, drawRange, drawSelection, drawWakeUp } from "./overlays";
-import { brushes } from "./palette";
+import { drawCall, drawCursor, drawPlace, drawRange, drawSelection, drawWakeUp } from "./overlays";
+import { drawPath } from "./path";
 import type { Raster } from "./raster";
 import { paintRow } from "./row";
+import { rowBrushes } from "./spans";
 
 export function paintOwnLoss(
   raster: Raster,
@@ -44,7 +45,7 @@ export function drawRows(context: CanvasRenderingContext2D, raster: Raster, view
   const { timeline, state, screen, cache } = viewer;
   const { view, colors, width, height } = state;
   const { ratio } = raster;
-  const palette = brushes(timeline.states, state.isDark, colors.ground, state.highlight);
+  const { palette, tint } = rowBrushes(timeline, state);
   const gridLines = ticks(view, width, state.axis).map((tick) => Math.round(xOf(view, raster.width, tick.time)));
   const paintLosses = lossPainter(viewer, raster);
   const paintChart = chartPainter(viewer, raster);
@@ -60,13 +61,24 @@ export function drawRows(context: CanvasRenderingContext2D, raster: Raster, view
     const track = timeline.tracks[id ?? -1];
     const ground = id === null ? colors.band : id === state.row ? colors.chosen : colors.ground;
     raster.fill(0, raster.width, top, bottom, ground);
-    if (section && (id === null || !section.hasHeading)) raster.fill(0, raster.width, top, top + 1, colors.grid);
+    const isOfSpans = track?.kind === "span";
+    if (section && (id === null || !section.hasHeading) && !isOfSpans)
+      raster.fill(0, raster.width, top, top + 1, colors.grid);
     if (id === null || !track) return [];
     for (const x of gridLines) raster.fill(x, x + 1, top, bottom, colors.grid);
-    const slots = paintRow(raster, palette, ground, cache.pieces(id, view), view, top, bottom);
+    const slots = paintRow(
+      raster,
+      palette,
+      ground,
+      cache.pieces(id, view),
+      view,
+      top,
+      bottom,
+      isOfSpans ? tint : undefined,
+    );
     paintLosses(track, top, bottom);
     return slots.flatMap((slot) => {
-      const [brush, text] = [palette[slot.state], labelOf(timeline, slot.state, slot.value)];
+      const [brush, text] = [tint(slot.state, slot.value), labelOf(timeline, slot.state, slot.value)];
       return brush && !brush.isFaded && text
         ? { text, brush, ground, left: slot.left / ratio, right: slot.right / ratio, top: y }
         : [];
@@ -97,11 +109,13 @@ export function drawRows(context: CanvasRenderingContext2D, raster: Raster, view
 
   const summed = state.range?.tracks ?? [];
   const bands = [...screen.pinned, ...screen.listed]
-    .filter((line) => line.track !== null && summed.includes(line.track))
+    .filter((line) => line.track !== null && summed.includes(timeline.tracks[line.track]?.parent ?? line.track))
     .map((line): [number, number] => [line.y, ROW_HEIGHT]);
   drawRange(context, state, summed.length > 0 ? bands : [[0, height]], height);
   drawCursor(context, state, height);
   drawSelection(context, state, screen);
   drawCall(context, state, screen);
+  drawPath(context, state, screen);
+  drawPlace(context, state, screen);
   drawWakeUp(context, state, screen);
 }

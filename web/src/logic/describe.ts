@@ -22,6 +22,11 @@ export function valueText(names: Names, state: StateId, value: number): string {
   }
 }
 
+/** Empty if the interval is no span. */
+export function spanName(names: Names, state: StateId, value: number): string {
+  return names.states[state]?.kind === "span" ? valueText(names, state, value) : "";
+}
+
 const CAPTIONS = {
   none: "",
   track: "Running",
@@ -42,7 +47,10 @@ export interface Detail {
 export function detailOf(names: Names, state: StateId, value: number): Detail | null {
   const text = valueText(names, state, value);
   const detail = names.states[state]?.detail ?? "none";
-  return text ? { caption: CAPTIONS[detail], text, isTrack: ["track", "waker", "rival"].includes(detail) } : null;
+  // A span's name is its title.
+  return text && !spanName(names, state, value)
+    ? { caption: CAPTIONS[detail], text, isTrack: ["track", "waker", "rival"].includes(detail) }
+    : null;
 }
 
 /** What is written on an interval. Another thread's name alone would read as if that one ran here. */

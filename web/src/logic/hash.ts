@@ -1,11 +1,13 @@
 // The view as the URL's hash. Whatever in a hash is malformed, or is not in this trace, is passed over.
 import type { Axis, SpanId } from "../api/calls";
 import type { Filters } from "../api/client";
+import { REPORT_KINDS, type ReportKind } from "../api/reports";
 import type { Moment, TrackId } from "../api/types";
+import type { Question } from "../api/why";
 import type { Levels } from "./charts";
 import { clamp, confine, type Span } from "./span";
 
-export const TABS = ["call", "selection", "range", "flame", "events", "reference", "notes"] as const;
+export const TABS = ["call", "selection", "range", "why", "reports", "flame", "events", "reference", "notes"] as const;
 export type Tab = (typeof TABS)[number];
 export const THEMES = ["system", "light", "dark"] as const;
 export type Theme = (typeof THEMES)[number];
@@ -25,8 +27,13 @@ export interface Bookmark {
   pickedCall: SpanId | null;
   range: Range | null;
   cursor: number | null;
+  /** What the path and the sentences answer. */
+  question: Question | null;
+  report: ReportKind;
   pins: TrackId[];
   toggled: ReadonlySet<number>;
+  /** The threads whose spans are folded away. */
+  folded: ReadonlySet<TrackId>;
   levels: Levels;
   showsEmpty: boolean;
   filters: Filters;
@@ -51,7 +58,7 @@ export function boundsOn(axis: Axis, limits: Limits): Span {
 }
 
 export function toHash(mark: Bookmark, limits: Limits): string {
-  const { axis, view, picked, pickedCall, range } = mark;
+  const { axis, view, picked, pickedCall, range, question } = mark;
   const bounds = boundsOn(axis, limits);
   const isWhole = view.begin <= bounds.begin && view.end >= bounds.end;
   const entries = {
@@ -62,8 +69,13 @@ export function toHash(mark: Bookmark, limits: Limits): string {
     call: pickedCall ? [pickedCall.thread, pickedCall.lane, pickedCall.number].join() : "",
     range: range ? [range.begin, range.end, ...range.tracks].join() : "",
     cursor: mark.cursor ?? "",
+    why: question
+      ? [question.track, ...("time" in question ? [question.time] : [question.begin, question.end])].join()
+      : "",
+    report: mark.report === REPORT_KINDS[0] ? "" : mark.report,
     pins: mark.pins.join(),
     toggled: [...mark.toggled].join(),
+    folded: [...mark.folded].join(),
     levels: [...mark.levels].join(),
     empty: mark.showsEmpty ? "shown" : "",
     ...mark.filters,
@@ -72,6 +84,13 @@ export function toHash(mark: Bookmark, limits: Limits): string {
   };
   const given = Object.entries(entries).filter(([, value]) => value !== "");
   return new URLSearchParams(given.map(([key, value]) => [key, String(value)])).toString().replaceAll("%2C", ",");
+}
+
+function questionFrom([track = -1, ...times]: number[], { tracks, bounds }: Limits): Question | null {
+  const [begin, end] = times.map((time) => clamp(time, bounds.begin, bounds.end));
+  if (track < 0 || track >= tracks || begin === undefined) return null;
+  if (end === undefined) return { track, time: begin };
+  return begin < end ? { track, begin, end } : null;
 }
 
 export function fromHash(hash: string, limits: Limits): Bookmark {
@@ -104,8 +123,11 @@ export function fromHash(hash: string, limits: Limits): Bookmark {
     pickedCall: Math.min(thread, lane, number) >= 0 && thread < threads ? { thread, lane, number } : null,
     range: range && { ...range, tracks: below(tracks, numbers("range").slice(2)) },
     cursor: numbers("cursor").map(inTrace)[0] ?? null,
+    question: questionFrom(numbers("why"), limits),
+    report: REPORT_KINDS.find((kind) => kind === text("report")) ?? REPORT_KINDS[0],
     pins: below(tracks, numbers("pins")),
     toggled: new Set(below(groups, numbers("toggled"))),
+    folded: new Set(below(tracks, numbers("folded"))),
     levels: new Map(levels),
     showsEmpty: text("empty") === "shown",
     filters: { event: text("event"), thread: text("thread"), cpu: text("cpu"), where: text("where") },

@@ -2,6 +2,7 @@
 import type { Axis, LaneId } from "../api/calls";
 import type { TrackId } from "../api/types";
 import { lanesOf, type ChartLine, type Charts, type Levels } from "./charts";
+import type { SpanRows } from "./nesting";
 import type { Section } from "./sections";
 import { clamp } from "./span";
 
@@ -38,6 +39,7 @@ export class Layout {
     toggled: ReadonlySet<number>,
     showsEmpty: boolean,
     calls?: { charts: Charts; axis: Axis; levels: Levels },
+    spans?: { rows: SpanRows; folded: ReadonlySet<TrackId> },
   ) {
     const addCharts = (track: TrackId | null) => {
       const lines = calls?.charts.under(track, calls.axis).flatMap((id) => calls.charts.lines(id, calls.levels));
@@ -52,12 +54,16 @@ export class Layout {
       for (const track of tracks) {
         if (!folded) this.lines.push({ section, track });
         this.indexes.set(track, this.lines.length - 1);
+        for (const row of spans?.rows.get(track) ?? []) {
+          if (!folded && !spans?.folded.has(track)) this.lines.push({ section, track: row });
+          this.indexes.set(row, this.lines.length - 1);
+        }
         if (!folded) addCharts(track);
       }
     }
   }
 
-  /** The index of a track's line, or of its heading while it is folded away. */
+  /** The index of a track's line, or of its heading or its thread while it is folded away. */
   indexOf(track: TrackId): number | undefined {
     return this.indexes.get(track);
   }

@@ -27,7 +27,8 @@ function best(texts: string[], query: string, limit: number, penalty: (index: nu
 export function search(timeline: Pick<Timeline, "tracks" | "event_names" | "calls">, typed: string, limit: number) {
   const query = typed.trim().toLowerCase();
   if (query === "") return { matches: [], more: 0 };
-  const labels = timeline.tracks.map((track) => track.label);
+  // Rows of spans bear their thread's name, and would crowd out the other threads.
+  const labels = timeline.tracks.map((track) => (track.parent === null ? track.label : ""));
   const rows = best(labels, query, limit, (track) => (timeline.tracks[track]?.active ? 0 : 1));
   const events = best(timeline.event_names, query, limit, () => 0);
   const { threads = [], functions = [] } = timeline.calls ?? {};

@@ -1,6 +1,7 @@
 // The order of the groups of rows, and which start folded.
 import type { Client } from "../api/client";
 import type { Group, Timeline, TrackId } from "../api/types";
+import { spanRows } from "./nesting";
 
 const KERNEL_THREADS = /(^|: )Kernel threads$/;
 const FOLDED_KINDS = ["irq", "softirq", "trap"];
@@ -11,6 +12,7 @@ const MOST_PARENTS = 48;
 
 type Rows = Pick<Timeline, "groups" | "tracks">;
 
+/** Its tracks leave out the rows of spans, which go wherever their thread goes. */
 export interface Section extends Group {
   /** Its index in `Timeline.groups`. */
   id: number;
@@ -24,15 +26,17 @@ export interface Section extends Group {
 /** Resources, then processes by their place in `busiest`, then the kernel's threads. */
 export function rankSections({ groups, tracks }: Rows, busiest: TrackId[]): Section[] {
   const ranks = new Map(busiest.map((track, rank) => [track, rank]));
-  const isCrowded = tracks.filter((track) => track.active).length > FEW_ROWS;
-  const ranked = groups.map((group, id) => {
+  const spans = spanRows({ groups, tracks });
+  const isCrowded = tracks.filter((track) => track.active && track.parent === null).length > FEW_ROWS;
+  const ranked = groups.map(({ title, tracks: all }, id) => {
+    const group = { title, tracks: all.filter((track) => tracks[track]?.parent === null) };
     const kind = tracks[group.tracks[0] ?? -1]?.kind ?? "";
     const role = kind !== "thread" ? "resources" : KERNEL_THREADS.test(group.title) ? "kernel" : "process";
     const section: Section = {
       ...group,
       id,
       role,
-      activeTracks: group.tracks.filter((track) => tracks[track]?.active),
+      activeTracks: group.tracks.filter((track) => spans.has(track) || tracks[track]?.active),
       hasHeading: role !== "process" || group.tracks.length > 1,
       startsFolded: isCrowded && (role === "kernel" || FOLDED_KINDS.includes(kind)),
     };

@@ -1,4 +1,6 @@
 // The mouse, the trackpad and touch on the canvases.
+import type { Tab } from "../logic/hash";
+import { threadOf } from "../logic/nesting";
 import { centreOn, clamp, length, shift, timeAt, xOf } from "../logic/span";
 import { panBy, show, toggleSection, zoomBy } from "./navigation";
 import { NO_CALL, selectAt } from "./selection";
@@ -8,6 +10,9 @@ import type { Viewer } from "./viewer";
 const CLICK_SLOP = 4;
 const HANDLE_REACH = 5;
 const WHEEL_LINE = 20;
+
+/** These follow the range, so selecting one leaves them open. */
+const TABS_OF_A_RANGE: (Tab | null)[] = ["events", "flame", "reports"];
 
 export interface Point {
   x: number;
@@ -63,14 +68,14 @@ export function pressTimeline(viewer: Viewer, press: PointerEvent, isOnRows: boo
     const times = [timeAt(firstView, width, from.x), timeAt(viewer.state.view, width, clamp(to.x, 0, width))];
     const begin = Math.floor(Math.min(...times));
     const touched = isOnRows ? viewer.screen.tracksBetween(Math.min(from.y, to.y), Math.max(from.y, to.y)) : [];
-    const tracks = touched.filter((track) => viewer.timeline.tracks[track]?.kind === "thread");
+    const tracks = [...new Set(touched.flatMap((track) => threadOf(viewer.timeline, track) ?? []))];
     const range = { begin, end: Math.max(begin + 1, Math.round(Math.max(...times))), tracks };
-    viewer.set({ range, selection: null, picked: null, cursor: null, row: null, ...NO_CALL });
+    viewer.set({ range, selection: null, picked: null, cursor: null, place: null, row: null, ...NO_CALL });
   };
   const pans = press.shiftKey || press.button === 1 || press.pointerType === "touch";
   drag(press, pans ? pan : selectRange, (wasClick, at) => {
     if (wasClick) click(at);
-    else if (!pans && viewer.state.axis === "time" && viewer.state.tab !== "events" && viewer.state.tab !== "flame")
+    else if (!pans && viewer.state.axis === "time" && !TABS_OF_A_RANGE.includes(viewer.state.tab))
       viewer.set({ tab: "range" });
   });
 }

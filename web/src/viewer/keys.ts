@@ -3,6 +3,7 @@ import { fitSelection, moveRow, panBy, show, togglePin, zoomBy } from "./navigat
 import { stopSearching } from "./occurrences";
 import { clearSelection, step } from "./selection";
 import type { Viewer } from "./viewer";
+import { clearWhy, explainLatest } from "./why";
 
 // For each second that a key is held.
 const ZOOM_FACTOR = 12;
@@ -46,10 +47,12 @@ const COMMANDS: Record<string, ((viewer: Viewer) => void) | undefined> = {
     if (viewer.state.axis === "time") viewer.set({ tab: viewer.state.tab === "events" ? null : "events" });
     else viewer.say("Events have a place only on the time axis.");
   },
+  y: explainLatest,
   "/": () => document.getElementById("search")?.focus(),
   "?": (viewer) => viewer.set({ showsHelp: true }),
   escape: (viewer) => {
     stopSearching();
+    clearWhy(viewer);
     clearSelection(viewer);
   },
 };

@@ -2,7 +2,11 @@
 import type { TrackId } from "../api/types";
 import { isFolded } from "../logic/layout";
 import { centreOn, clamp, confine, contains, frame, length, shift, zoom, type Span } from "../logic/span";
+import type { Place } from "./state";
 import type { Viewer } from "./viewer";
+
+/** What takes less of the view than this is too small to read. */
+const LEAST_SHARE = 0.1;
 
 export function show(viewer: Viewer, view: Span): void {
   viewer.set({ view: confine(view, viewer.bounds) });
@@ -23,9 +27,17 @@ export function bringIntoView(viewer: Viewer, time: number): void {
   if (!contains(viewer.state.view, time)) show(viewer, centreOn(viewer.state.view, time));
 }
 
+/** Leaves the view alone if it already shows all of `span`, and large enough. */
+export function bringSpanIntoView(viewer: Viewer, span: Span): void {
+  const { view } = viewer.state;
+  const isInView = contains(view, span.begin) && contains(view, span.end);
+  if (!isInView || length(span) < LEAST_SHARE * length(view)) show(viewer, frame(span));
+}
+
 /** With nothing selected, shows the whole trace. */
 export function fitSelection(viewer: Viewer): void {
-  const span = viewer.state.range ?? viewer.state.selection?.interval;
+  const { axis, range, selection, place, why } = viewer.state;
+  const span = axis === "time" ? (place ?? range ?? selection?.interval ?? why?.answer) : range;
   show(viewer, span ? frame(span) : viewer.bounds);
 }
 
@@ -33,6 +45,12 @@ export function toggleSection(viewer: Viewer, id: number): void {
   const toggled = new Set(viewer.state.toggled);
   if (!toggled.delete(id)) toggled.add(id);
   viewer.set({ toggled });
+}
+
+export function toggleSpans(viewer: Viewer, thread: TrackId): void {
+  const folded = new Set(viewer.state.folded);
+  if (!folded.delete(thread)) folded.add(thread);
+  viewer.set({ folded });
 }
 
 export function togglePin(viewer: Viewer, track: TrackId): void {
@@ -46,8 +64,17 @@ export function reveal(viewer: Viewer, track: TrackId): void {
     if (viewer.layout.indexOf(track) === undefined) viewer.set({ showsEmpty: true });
     const section = viewer.layout.lines[viewer.layout.indexOf(track) ?? -1]?.section;
     if (section && isFolded(section, viewer.state.toggled)) toggleSection(viewer, section.id);
+    const thread = viewer.timeline.tracks[track]?.parent ?? -1;
+    if (viewer.state.folded.has(thread)) toggleSpans(viewer, thread);
   }
   viewer.set({ row: track, scroll: viewer.screen.scrollTo(track) });
+}
+
+/** Brings a row and its times in sight, and marks them. */
+export function goToPlace(viewer: Viewer, place: Place): void {
+  if (place.track !== null) reveal(viewer, place.track);
+  bringSpanIntoView(viewer, place);
+  viewer.set({ place });
 }
 
 export function moveRow(viewer: Viewer, direction: 1 | -1): void {

@@ -103,7 +103,7 @@ export async function select(
 }
 
 function showSelection(viewer: Viewer): void {
-  viewer.set({ range: null, cursor: null, tab: viewer.state.tab === "events" ? "events" : "selection" });
+  viewer.set({ range: null, cursor: null, place: null, tab: viewer.state.tab === "events" ? "events" : "selection" });
 }
 
 export async function selectAt(viewer: Viewer, x: number, y: number): Promise<void> {
@@ -116,6 +116,18 @@ export async function selectAt(viewer: Viewer, x: number, y: number): Promise<vo
   const isLatest = viewer.beginSelecting();
   if (await select(viewer, queryOf(target), isLatest)) showSelection(viewer);
   else if (isLatest()) viewer.set({ selection: null, picked: null, range: null, row: target.track, ...NO_CALL });
+}
+
+/** Nobody steps to the nothing between two spans. */
+async function pastNoSpan(
+  { client, timeline }: Viewer,
+  query: IntervalQuery,
+  step: "next" | "previous",
+): Promise<IntervalQuery> {
+  const found = await client.interval(query).catch(() => null);
+  return found && timeline.states[found.state]?.id === "no-span"
+    ? { track: found.track, index: found.index, step }
+    : query;
 }
 
 /** Selects the current row's next or previous interval; at first, the one at the cursor or in the middle of the view. */
@@ -131,7 +143,9 @@ export async function step(viewer: Viewer, direction: "next" | "previous"): Prom
     selection?.interval.track === row
       ? { track: row, index: selection.interval.index, step: direction }
       : { track: row, time: Math.max(track.begin, Math.min(track.end - 1, Math.floor(near))) };
-  const interval = await select(viewer, query);
+  const isLatest = viewer.beginSelecting();
+  const target = track.kind === "span" ? await pastNoSpan(viewer, query, direction) : query;
+  const interval = await select(viewer, target, isLatest);
   if (!interval) return;
   showSelection(viewer);
   bringIntoView(viewer, direction === "next" ? interval.begin : interval.end);
@@ -147,6 +161,6 @@ export function clearSelection(viewer: Viewer): void {
     range: null,
     cursor: null,
     row: null,
-    tab: tab === "events" ? tab : null,
+    tab: tab === "events" || tab === "reports" ? tab : null,
   });
 }

@@ -1,10 +1,18 @@
 import type { ChartSpan, LaneId } from "../api/calls";
 import type { EntryName } from "../api/reference";
 import type { Interval, Moment, TrackId } from "../api/types";
+import type { Why } from "../api/why";
 import type { Highlight, ThemeColors } from "../draw/palette";
 import type { Bookmark } from "../logic/hash";
 import type { Bar } from "../logic/lanes";
+import type { Path } from "../logic/path";
 import type { Aim } from "../logic/row";
+import type { Span } from "../logic/span";
+
+/** Where a link leads. A case on a thread that has no row has only its times. */
+export interface Place extends Span {
+  track: TrackId | null;
+}
 
 export interface Selection {
   interval: Interval;
@@ -39,6 +47,11 @@ export interface State extends Bookmark {
   /** The row that the keys act on. */
   row: TrackId | null;
   selection: Selection | null;
+  /** The answer to `question`. It and the error are both `null` while that is awaited. */
+  why: { answer: Why; path: Path } | null;
+  whyError: string | null;
+  /** Marked by the last link that was followed. It selects nothing, so the range and its report stay. */
+  place: Place | null;
   /** What is selected in a call chart. */
   call: ChartSpan | null;
   /** Whether a call's listing goes inside its callees. */

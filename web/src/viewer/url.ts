@@ -3,12 +3,15 @@ import { fromHash, toHash, type Bookmark } from "../logic/hash";
 import { selectSpan } from "./calls";
 import { select } from "./selection";
 import type { Viewer } from "./viewer";
+import { ask, clearWhy } from "./why";
 
 /** Browsers limit how often a page may rewrite its URL. */
 const WRITE_MILLISECONDS = 350;
 
 function restoreSelection(viewer: Viewer): void {
-  const { picked, pickedCall, axis } = viewer.state;
+  const { picked, pickedCall, question, axis } = viewer.state;
+  if (question) void ask(viewer, question);
+  else clearWhy(viewer);
   if (pickedCall) void selectSpan(viewer, pickedCall);
   else if (picked && axis === "time")
     void select(viewer, { track: picked.track, time: picked.time, slack: picked.isMark ? 1 : undefined });

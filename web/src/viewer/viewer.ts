@@ -6,6 +6,7 @@ import { Charts, extents } from "../logic/charts";
 import { boundsOn, fromHash, type Limits, type Tab } from "../logic/hash";
 import { LaneCache, laneLoader, type LaneNeed } from "../logic/lanes";
 import { Layout, Screen } from "../logic/layout";
+import { spanRows, type SpanRows } from "../logic/nesting";
 import { RowCache } from "../logic/rowCache";
 import { rowLoader, type Need } from "../logic/rowLoader";
 import type { Section } from "../logic/sections";
@@ -17,9 +18,9 @@ const TOAST_MILLISECONDS = 4000;
 const ROWS_AHEAD = 12;
 const LANES_AHEAD = 4;
 
-const LAYOUT_KEYS = ["toggled", "showsEmpty", "axis", "levels"] as const;
+const LAYOUT_KEYS = ["toggled", "folded", "showsEmpty", "axis", "levels"] as const;
 /** What `Viewer.screen` depends on. */
-export const SCREEN_KEYS = [...LAYOUT_KEYS, "pins", "scroll", "height"] as const;
+export const SCREEN_KEYS = [...LAYOUT_KEYS, "pins", "why", "scroll", "height"] as const;
 
 function firstTab({ calls, tracks, has_stacks: hasStacks }: Timeline): Tab | null {
   // The notes name the files that are needed.
@@ -32,6 +33,7 @@ export class Viewer {
   readonly limits: Limits;
   readonly cache = new RowCache();
   readonly charts: Charts;
+  readonly spans: SpanRows;
   readonly lanes = new LaneCache();
   state: State;
   layout: Layout;
@@ -48,6 +50,7 @@ export class Viewer {
     readonly sections: Section[],
   ) {
     this.charts = new Charts(timeline.calls);
+    this.spans = spanRows(timeline);
     const { tracks, groups } = timeline;
     this.limits = {
       ...extents(timeline),
@@ -65,6 +68,9 @@ export class Viewer {
       ratio: devicePixelRatio,
       row: null,
       selection: null,
+      why: null,
+      whyError: null,
+      place: null,
       call: null,
       listsCallees: false,
       pointer: null,
@@ -98,13 +104,15 @@ export class Viewer {
   }
 
   private newLayout(): Layout {
-    const { toggled, showsEmpty, axis, levels } = this.state;
-    return new Layout(this.sections, toggled, showsEmpty, { charts: this.charts, axis, levels });
+    const { toggled, folded, showsEmpty, axis, levels } = this.state;
+    const calls = { charts: this.charts, axis, levels };
+    return new Layout(this.sections, toggled, showsEmpty, calls, { rows: this.spans, folded });
   }
 
   private newScreen(): Screen {
-    const { axis, pins, scroll, height } = this.state;
-    return new Screen(this.layout, axis === "time" ? pins : [], scroll, height);
+    const { axis, pins, why, scroll, height } = this.state;
+    const above = why ? [...new Set([...why.path.gathered, ...pins])] : pins;
+    return new Screen(this.layout, axis === "time" ? above : [], scroll, height);
   }
 
   set(patch: Partial<State>): void {

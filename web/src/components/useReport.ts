@@ -1,0 +1,42 @@
+// Loads the chosen report for the selected range.
+import { useEffect, useState } from "preact/hooks";
+import { messageOf } from "../api/client";
+import type { Report, ReportKind } from "../api/reports";
+import { useViewer } from "./hooks";
+
+const SETTLE_MILLISECONDS = 250;
+
+/** The last of each kind. Each costs a pass over the trace, so they outlive the tab. */
+const kept = new Map<ReportKind, { question: string; report: Report }>();
+
+/** While another range loads, `report` is still that of the last. */
+export function useReport(): { report?: Report; error?: string; isBusy: boolean } {
+  const viewer = useViewer("report", "range");
+  const { report: kind, range } = viewer.state;
+  const { begin, end, tracks } = range ?? { begin: 0, end: viewer.timeline.duration + 1, tracks: [] };
+  const question = [kind, begin, end, ...tracks].join();
+  const [outcome, setOutcome] = useState<{ question: string; error?: string } | null>(null);
+  useEffect(() => {
+    setOutcome(null);
+    if (kept.get(kind)?.question === question) return;
+    const request = new AbortController();
+    const timer = setTimeout(() => {
+      viewer.client.report(kind, begin, end, tracks, request.signal).then(
+        (report) => {
+          kept.set(kind, { question, report });
+          setOutcome({ question });
+        },
+        (error: unknown) => {
+          if (!request.signal.aborted) setOutcome({ question, error: messageOf(error) });
+        },
+      );
+    }, SETTLE_MILLISECONDS);
+    return () => {
+      clearTimeout(timer);
+      request.abort();
+    };
+  }, [question]);
+  if (outcome?.question === question && outcome.error !== undefined) return { error: outcome.error, isBusy: false };
+  const last = kept.get(kind);
+  return { report: last?.report, isBusy: last?.question !== question };
+}
