@@ -2,6 +2,7 @@
 //!
 //!     cargo run --release -p sillage-bench -- SETS_DIR
 
+mod analyses;
 mod conversion;
 mod coresight;
 mod instruction_traces;
@@ -50,6 +51,7 @@ struct Arguments {
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Kind {
     Lttng,
+    Analyses,
     Rtems,
     /// perf.data and trace.dat.
     Kernel,
@@ -103,6 +105,9 @@ fn run(arguments: Arguments) -> Result<()> {
     let is_wanted = |kind| arguments.only.is_none_or(|only| only == kind);
     if is_wanted(Kind::Lttng) {
         measure_lttng(&subject, rounds)?;
+    }
+    if is_wanted(Kind::Analyses) {
+        println!("{}", analyses::measure(&subject, rounds)?);
     }
     if is_wanted(Kind::Rtems) {
         println!("{}", conversion::measure(&subject, rounds)?);

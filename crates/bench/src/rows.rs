@@ -56,7 +56,13 @@ pub const SPEED: &[Speed] = &[
         target: None,
     },
     Speed {
-        work: "`print --begin`, the last 1% of the time",
+        work: "`print --raw --begin`, the last 1% of the time",
+        ours: "sillage print --raw --begin NEAR_END TRACE",
+        peer: "babeltrace2 --begin NEAR_END TRACE",
+        target: None,
+    },
+    Speed {
+        work: "The same with meanings, for which descriptors are followed from the start",
         ours: "sillage print --begin NEAR_END TRACE",
         peer: "babeltrace2 --begin NEAR_END TRACE",
         target: None,

@@ -205,6 +205,9 @@ impl Timeline {
 
     /// Adds the states of spans to the legend, and that of a thread which has nothing else.
     pub fn list_spans(&mut self) {
+        if self.tracks.iter().all(|track| track.kind != TrackKind::Cpu) {
+            self.legend.clear();
+        }
         for state in [
             State::Unknown,
             State::Span,

@@ -4,6 +4,8 @@ mod capture;
 mod check;
 mod convert;
 mod coresight;
+mod diff;
+mod durations;
 mod explain;
 mod flow;
 mod flow_export;
@@ -30,3 +32,4 @@ mod trace_dat;
 #[path = "../traced/mod.rs"]
 mod traced;
 mod view;
+mod why;

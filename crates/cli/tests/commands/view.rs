@@ -1,5 +1,6 @@
 //! `sillage view`, over HTTP on loopback.
 
+mod analyses;
 mod cache;
 mod calls;
 mod events;

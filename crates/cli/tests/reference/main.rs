@@ -5,6 +5,7 @@
 //! `SILLAGE_SETS` is the folder in which the sets `ctf`, `linux`, `rtos`, `intel-pt` and `coresight` are unpacked; a relative path
 //! starts at the workspace. A missing set, a missing peer or a wrong number of cases is a failure.
 
+mod analyses;
 mod catalogue;
 mod convert;
 mod coresight;
@@ -36,7 +37,7 @@ use std::process::ExitCode;
 use libtest_mimic::{Arguments, Failed, Trial};
 
 fn main() -> ExitCode {
-    let groups: [(&str, Group); 22] = [
+    let groups: [(&str, Group); 23] = [
         ("valid", ctf::valid),
         ("invalid", ctf::invalid),
         ("disputed", disputed::trials),
@@ -44,6 +45,7 @@ fn main() -> ExitCode {
         ("feedback", feedback::trials),
         ("flags", flags::trials),
         ("states", states::trials),
+        ("analyses", analyses::trials),
         ("convert", convert::trials),
         ("layout", layout::trials),
         ("lint", lint::trials),

@@ -12,7 +12,7 @@ use sillage_timeline::{Change, Sink, State, TrackId};
 
 use crate::{run, set};
 
-const PUBLIC: [&str; 14] = [
+pub const PUBLIC: [&str; 14] = [
     "ctf2-lttng-basic-kernel-analysis",
     "ctf2-tc-bug446190",
     "dotnet-kernel-clr",
@@ -28,13 +28,13 @@ const PUBLIC: [&str; 14] = [
     "valid/suite-stream-lttng-modules-trace",
     "valid/tc-perf-taskset2",
 ];
-const WHOLE: [&str; 4] = [
+pub const WHOLE: [&str; 4] = [
     "lttng-kernel-workload",
     "lttng-live",
     "lttng-rotated",
     "lttng-split",
 ];
-const OTHERS: [&str; 5] = [
+pub const OTHERS: [&str; 5] = [
     "lttng-kernel-large",
     "lttng-contexts",
     "lttng-discarded",
@@ -43,14 +43,14 @@ const OTHERS: [&str; 5] = [
 ];
 
 /// Their times are those of their `truth`.
-const MONOTONIC: [&str; 5] = [
+pub const MONOTONIC: [&str; 5] = [
     "perf-workload/perf.data",
     "perf-out-of-order/perf.data",
     "ftrace-workload/trace.txt",
     "ftrace-workload/trace-v6.dat",
     "ftrace-workload/trace-v7.dat",
 ];
-const ON_OTHER_CLOCKS: [&str; 3] = [
+pub const ON_OTHER_CLOCKS: [&str; 3] = [
     "perf-workload-zstd/perf.data",
     "perf-workload-pipe/perf.data",
     "ftrace-record-v6/trace.dat",

@@ -32,6 +32,7 @@ fn feed(writer: &mut Writer, tracks: &[Vec<Change>], origin: i64) -> Timeline {
         name: format!("CPU {number}"),
         number,
         pid: None,
+        parent: None,
         machine: 0,
         is_kernel_thread: false,
         is_rtos_thread: false,

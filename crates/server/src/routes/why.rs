@@ -39,7 +39,7 @@ pub(super) fn answer(trace: Trace<'_>, query: &Query) -> Result<Response> {
     };
     if !history.has_thread(thread) {
         return Err(Error::BadRequest(
-            "this row is no thread that the scheduler's events tell of".into(),
+            "this row is no thread whose switches were recorded; open a kernel trace with sched_switch and sched_waking beside this one".into(),
         ));
     }
     let life = history.life(thread).map_err(failed)?;

@@ -135,7 +135,7 @@ fn the_table_and_the_flame_graph_say_what_they_sum() {
 #[test]
 fn mistakes_and_empty_results_are_explained() {
     profile(&["--to=svg"]).says(2, "needs -o");
-    profile(&["--sort=blocked"]).says(2, "self or total");
+    profile(&["--sort=blocked"]).says(2, "sorted by self, total");
     profile(&["--event=cpu-cloc"]).says(0, "did you mean cpu-clock?");
     run(&["report", "threads", ARCHIVE, "--to=folded"]).says(2, "are for `report profile`");
     run(&["report", "profile", sample()]).says(0, "perf record -g");
