@@ -1,11 +1,14 @@
 //! Threads, whether or not the scheduler's events tell of them.
 
-use foldhash::HashMap;
+use std::sync::OnceLock;
+
+use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use sillage_system::System;
 use sillage_timeline::{Timeline, Track, TrackId, TrackKind};
 
 use crate::names::{Name, Names};
+use crate::watch::{Lock, Subject};
 
 /// The same in every pass over a recording.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -24,7 +27,19 @@ pub struct Cast {
     pub timeline: Timeline,
     pub(crate) bare: HashMap<ThreadId, Track>,
     pub(crate) names: Names,
+    /// The futexes that were waited on as no mutex is.
+    pub(crate) plain_futexes: HashSet<u64>,
+    /// Whether a thread that sleeps outside any recorded call is in none.
+    pub(crate) has_all_calls: bool,
+    /// By track, found when first needed.
+    pub(crate) pools: OnceLock<Vec<TrackId>>,
 }
+
+/// More threads than this whose names differ only by digits are a pool.
+const LARGEST_TEAM: usize = 8;
+
+/// perf and ftrace do not say which threads are the kernel's.
+const KERNEL_THREADS: &str = "kworker/ ksoftirqd/ ktimers/ migration/ irq/ cpuhp/ watchdog/ idle_inject/ jbd2/ rcu_ rcuc/ rcuo kswapd kcompactd khugepaged kthreadd";
 
 impl Cast {
     pub fn track(&self, thread: ThreadId) -> &Track {
@@ -64,6 +79,52 @@ impl Cast {
             thread.number,
             thread.name.as_bytes(),
         )
+    }
+
+    pub(crate) fn is_kernel(&self, thread: TrackId) -> bool {
+        let track = &self.timeline.tracks[thread as usize];
+        track.is_kernel_thread
+            || !track.is_rtos_thread
+                && KERNEL_THREADS
+                    .split(' ')
+                    .any(|it| track.name.starts_with(it))
+    }
+
+    /// A thread may wait on any other futex, or on a semaphore, because it has nothing to do.
+    pub(crate) fn is_mutex(&self, subject: Subject) -> bool {
+        match subject {
+            Subject::Lock(Lock::Futex, address) => !self.plain_futexes.contains(&address),
+            Subject::Lock(lock, _) => lock != Lock::Semaphore,
+            _ => false,
+        }
+    }
+
+    /// The first thread of its pool, or else itself.
+    pub(crate) fn pool_of(&self, thread: TrackId) -> TrackId {
+        let pools = self.pools.get_or_init(|| {
+            let (tracks, mut kinds) =
+                (&self.timeline.tracks, HashMap::<_, Vec<TrackId>>::default());
+            for (id, track) in (0..)
+                .zip(tracks)
+                .filter(|it| it.1.kind == TrackKind::Thread && !it.1.name.is_empty())
+            {
+                kinds
+                    .entry(track.name.replace(|it: char| it.is_ascii_digit(), ""))
+                    .or_default()
+                    .push(id);
+            }
+            let mut pools = Vec::from_iter(0..tracks.len() as TrackId);
+            for members in kinds
+                .values()
+                .filter(|members| members.len() > LARGEST_TEAM)
+            {
+                members
+                    .iter()
+                    .for_each(|&member| pools[member as usize] = members[0]);
+            }
+            pools
+        });
+        pools[thread as usize]
     }
 
     pub(crate) fn label_of(&self, track: TrackId) -> String {

@@ -8,6 +8,7 @@ mod cast;
 pub mod diff;
 mod history;
 mod names;
+mod notes;
 pub mod reports;
 pub mod spans;
 mod stats;

@@ -58,7 +58,16 @@ impl Names {
             return name;
         }
         if self.bytes > MOST_BYTES {
-            return Name::OTHER;
+            Name::OTHER
+        } else {
+            self.add_past_limit(text)
+        }
+    }
+
+    /// For texts of which there are few, whatever the trace.
+    pub fn add_past_limit(&mut self, text: &str) -> Name {
+        if let Some(&name) = self.known.get(text) {
+            return name;
         }
         let (name, text) = (Name(self.texts.len() as u32), Arc::<str>::from(text));
         self.bytes += text.len() + OVERHEAD;

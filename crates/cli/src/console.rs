@@ -5,10 +5,11 @@ use std::process::{Child, Command, Stdio};
 use std::sync::atomic::Ordering;
 
 use serde_json::Value;
-use sillage_render::escape::{for_spreadsheet, json_for_terminal};
+use sillage_render::escape::json_for_terminal;
 
 use crate::args::{Format, Output, When};
 use crate::cleanup::IS_PAGING;
+use crate::data::Rows;
 
 pub struct Console {
     pub color: bool,
@@ -60,15 +61,9 @@ impl Console {
 
     /// `rows` are objects with the keys in `columns`.
     pub fn csv(&mut self, columns: &[&str], rows: &[Value]) -> io::Result<()> {
-        let mut writer = csv::Writer::from_writer(Vec::new());
-        writer.write_record(columns)?;
-        rows.iter()
-            .try_for_each(|row| writer.write_record(csv_cells(columns, row)))?;
-        self.write_all(
-            &writer
-                .into_inner()
-                .map_err(csv::IntoInnerError::into_error)?,
-        )
+        let mut table = Rows::new(self, Format::Csv, columns, &Value::Null)?;
+        rows.iter().try_for_each(|row| table.push(row))?;
+        table.finish()
     }
 
     /// `text` in bold, where there is colour.
@@ -87,15 +82,6 @@ impl Console {
             text.into()
         }
     }
-}
-
-/// `row` is an object with the keys in `columns`.
-pub fn csv_cells(columns: &[&str], row: &Value) -> impl Iterator<Item = String> {
-    columns.iter().map(|&column| match &row[column] {
-        Value::Null => String::new(),
-        Value::String(text) => for_spreadsheet(text).into_owned(),
-        other => json_for_terminal(other.to_string()),
-    })
 }
 
 fn start_pager() -> Option<Child> {

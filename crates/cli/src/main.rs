@@ -4,6 +4,7 @@ mod args;
 mod cleanup;
 mod commands;
 mod console;
+mod data;
 mod lines;
 mod peer;
 mod progress;

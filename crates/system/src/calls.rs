@@ -11,6 +11,9 @@ use crate::{System, Words};
 /// Numbers below this have a name each. The bound keeps a damaged trace from making them without end.
 pub const NUMBERS: usize = 8192;
 
+/// The name of a call whose number is not told, or is none.
+pub const UNKNOWN: &str = "unknown system call";
+
 /// Arguments that are open descriptors.
 const DESCRIPTORS: &str = "fd fildes oldfd dfd olddfd newdfd from_dfd to_dfd epfd fd_in fd_out \
     fdin fdout in_fd out_fd mqdes pidfd ufd fanotify_fd fs_fd group_fd ruleset_fd mountdirfd";
@@ -80,6 +83,8 @@ pub struct Call {
     pub descriptors: Vec<Argument>,
     /// Only LTTng records the text of a path.
     pub path: Option<Field>,
+    /// The descriptor that a relative `path` starts from.
+    pub directory: Option<Argument>,
     result: Option<(Field, u32)>,
     /// The array of registers, and the names of the arguments in them.
     registers: Option<(Field, Vec<&'static str>)>,
@@ -116,6 +121,7 @@ impl Call {
             name: name.into(),
             is_exit,
             descriptors: Vec::new(),
+            directory: None,
             path: (PATHS.into_iter().filter_map(field))
                 .find(|field| matches!(type_of(field), Some(Type::Text(_)))),
             result: field("ret").and_then(|field| match type_of(&field)? {
@@ -134,6 +140,7 @@ impl Call {
         };
         let names = names.into_iter().filter(|it| is_descriptor(name, it));
         call.descriptors = (names.filter_map(|it| call.argument(class, &[it])).take(2)).collect();
+        call.directory = call.argument(class, &["dfd", "olddfd"]);
         call
     }
 
@@ -185,7 +192,7 @@ impl Calls {
             let is_exit = matches!(edge, Edge::Exit(_) | Edge::NumberedExit);
             let name = match (edge, class.field_in(Scope::Payload, "id")) {
                 (Edge::Entry(name) | Edge::Exit(name), _) => name,
-                (_, None) => "unknown system call",
+                (_, None) => UNKNOWN,
                 (_, Some(id)) => {
                     let calls = OnceLock::new();
                     return Some(Form::Numbered(Box::new(Numbered { id, is_exit, calls })));
@@ -234,9 +241,7 @@ impl Calls {
                 words.describe(id, Some(event), &mut name);
             }
             if name.is_empty() || name.contains(' ') || name == "unknown" {
-                name = number.map_or("unknown system call".into(), |it| {
-                    format!("system call {it}")
-                });
+                name = number.map_or(UNKNOWN.into(), |it| format!("system call {it}"));
             }
             let id = self.next_id.fetch_add(1, Ordering::Relaxed);
             Box::new(Call::new(id, &name, form.is_exit, class, platform))

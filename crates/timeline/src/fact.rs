@@ -69,7 +69,7 @@ pub enum Fact<'a> {
     /// Told where the waker runs. The event itself may say that it came from an interrupt.
     Waking(Who<'a>, bool),
     /// Told once the thread is runnable, perhaps on another CPU.
-    Wakeup(Who<'a>),
+    Wakeup(Who<'a>, bool),
     Migration(Who<'a>),
     /// Comes just before the fork, and tells whether the child joins its parent's process.
     NewTask {

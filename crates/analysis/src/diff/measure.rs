@@ -65,7 +65,7 @@ const NOBODY: ThreadId = ThreadId::Track(TrackId::MAX);
 #[derive(Default)]
 struct Life {
     /// By [`Measure`].
-    states: [Amount; 6],
+    states: [Amount; 7],
     /// By call: the waits in it that are for other threads, those for a CPU, and its regular sleep.
     calls: HashMap<Name, (Amount, u64, u64)>,
     /// A sleep outside system calls is a kernel thread's, or one that began before the run.
@@ -76,11 +76,7 @@ impl Life {
     fn add(&mut self, stretch: &Stretch, length: u64, cast: &Cast, is_timed: bool) {
         let is_for_others = match stretch.doing {
             // What the kernel's threads do for a call is the call's own work.
-            Doing::Waiting(..)
-                if stretch
-                    .awaited()
-                    .is_some_and(|it| cast.timeline.tracks[it.0 as usize].is_kernel_thread) =>
-            {
+            Doing::Waiting(..) if stretch.awaited().is_some_and(|it| cast.is_kernel(it.0)) => {
                 stretch.call.is_none()
             }
             Doing::Waiting(State::NotRunning, _) => true,
@@ -92,10 +88,11 @@ impl Life {
         );
         let call = stretch
             .call
-            .filter(|_| is_timed)
+            .filter(|call| is_timed && call.name != Name::OTHER)
             .map(|call| self.calls.entry(call.name).or_default());
         let measure = match (stretch.doing, call) {
             (Doing::Running, _) => Measure::Running,
+            (Doing::Interrupted(_), _) => Measure::Interrupted,
             (Doing::Runnable, call) => {
                 call.into_iter().for_each(|call| call.1 += length);
                 Measure::Runnable
@@ -148,12 +145,19 @@ pub fn measure(
         window.end.saturating_sub(window.start).max(0) as u64,
         timeline.losses.len(),
     );
-    let has_calls = !system.is_rtos() && crate::reports::lacks(&cast, &["system calls"]).is_empty();
+    run.has_calls = (0..system.classes().len()).any(|class| system.is_call(class));
+    run.has_switches = timeline
+        .tracks
+        .iter()
+        .any(|it| it.kind == sillage_timeline::TrackKind::Thread);
     let name_of = |track: &Track| match track.name.trim_end() {
         "" => track.label(),
         name => name.into(),
     };
-    let mut add = |kind, name: String, thread, measure, amount| {
+    let mut add = |kind, name: String, thread, measure, amount: Amount| {
+        if amount.count == 0 && amount.at_edges == 0 {
+            return;
+        }
         run.amounts
             .entry(Key {
                 kind,
@@ -170,7 +174,7 @@ pub fn measure(
         };
         let (mut life, times) = (
             Life {
-                sleeps_only_in_calls: has_calls || track.is_kernel_thread,
+                sleeps_only_in_calls: cast.has_all_calls || cast.is_kernel(thread),
                 ..Life::default()
             },
             window.start.max(track.begin)..window.end.min(track.end),
@@ -183,18 +187,29 @@ pub fn measure(
                 .abs_diff(stretch.begin.max(times.start));
             let is_timed = (stretch.call)
                 .is_some_and(|it| selection.window.start <= it.since && Some(it.since) <= latest);
-            life.add(stretch, length, &cast, is_timed);
+            if selection.cpus.is_empty()
+                || stretch
+                    .cpu
+                    .is_some_and(|cpu| selection.cpus.contains(&cpu.into()))
+            {
+                life.add(stretch, length, &cast, is_timed);
+            }
         })?;
         let lives_throughout = u64::from(times == window);
         let is_idle = cast.is_idle(system, track);
         for measure in [
             Measure::Running,
+            Measure::Interrupted,
             Measure::Runnable,
             Measure::Sleeping,
             Measure::Blocked,
             Measure::Waiting,
         ] {
-            let amount = life.states[measure as usize];
+            let amount = match (measure, life.states[measure as usize]) {
+                // The scheduler cuts the same work into slices that vary, while their sum does not.
+                (Measure::Running, amount) => Amount::exact(amount.total, amount.count),
+                (_, amount) => amount,
+            };
             let amount = Amount {
                 idling: amount.idling * lives_throughout,
                 ..amount

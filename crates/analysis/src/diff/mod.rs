@@ -16,6 +16,9 @@ const DEVIATIONS: f64 = 3.0;
 const LEAST_OF_ROW: f64 = 0.01;
 const LEAST_OF_RUN: f64 = 0.001;
 const ENOUGH_NS: f64 = 1e6;
+/// One that is this part of its row and of the run counts however much the row's cases vary.
+const LARGE_OF_ROW: f64 = 0.1;
+const LARGE_OF_RUN: f64 = 0.01;
 
 /// What is matched from one run to the other.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,6 +45,7 @@ pub enum Measure {
     /// Without what it called, and without waits for other threads and for a CPU.
     Own,
     Running,
+    Interrupted,
     Runnable,
     /// These two are outside system calls, and for something other than a thread.
     Sleeping,
@@ -71,8 +75,11 @@ pub struct Run {
     pub function_unit: Option<String>,
     /// In nanoseconds; 0 for an instruction trace.
     pub duration: u64,
-    /// Cases that have no duration, because events are missing.
+    /// In how many places events are missing.
     pub losses: usize,
+    /// Whether its tracer was set to record these.
+    pub has_calls: bool,
+    pub has_switches: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -105,7 +112,14 @@ impl Kind {
 impl Measure {
     pub fn word(self) -> &'static str {
         [
-            "own", "running", "runnable", "sleeping", "blocked", "waiting", "total",
+            "own",
+            "running",
+            "interrupted",
+            "runnable",
+            "sleeping",
+            "blocked",
+            "waiting",
+            "total",
         ][self as usize]
     }
 }
@@ -193,22 +207,48 @@ impl Run {
     }
 }
 
-/// A span holds what is inside it, and a thread's running time what it runs.
+/// A call or a span holds its interrupts, a span what is inside it, and a thread's running time what it runs.
 fn mark_repeats(rows: &mut [Row]) {
     let signed = |row: &Row| row.weight * row.change().signum() as f64;
-    let is_specific =
-        |row: &&Row| row.verdict == Verdict::Change && row.key.measure == Measure::Own;
-    let mut specific = Vec::from_iter(rows.iter().filter(is_specific).map(signed));
-    specific.sort_by(f64::total_cmp);
-    for row in rows.iter_mut().filter(|row| row.verdict == Verdict::Change) {
-        let (size, margin) = (signed(row), row.weight / 5.0);
-        let nearest = specific.get(specific.partition_point(|&it| it < size - margin));
-        let is_told =
-            row.key.measure == Measure::Running && nearest.is_some_and(|&it| it <= size + margin);
-        if is_told || row.key.measure == Measure::Total {
-            (row.verdict, row.is_repeat) = (Verdict::Effect, true);
+    for (inner, outer) in [
+        (Measure::Interrupted, Measure::Own),
+        (Measure::Own, Measure::Running),
+    ] {
+        let is_inner = |row: &&Row| row.verdict == Verdict::Change && row.key.measure == inner;
+        let mut sizes = Vec::from_iter(rows.iter().filter(is_inner).map(signed));
+        sizes.sort_by(f64::total_cmp);
+        for row in rows.iter_mut().filter(|row| row.verdict == Verdict::Change) {
+            let (size, margin) = (signed(row), row.weight / 5.0);
+            let nearest = sizes.get(sizes.partition_point(|&it| it < size - margin));
+            let is_told =
+                row.key.measure == outer && nearest.is_some_and(|&it| it <= size + margin);
+            if is_told || row.key.measure == Measure::Total && !sizes.is_empty() {
+                (row.verdict, row.is_repeat) = (Verdict::Effect, true);
+            }
         }
     }
+}
+
+/// Leaves out of both runs what only one of them recorded, and names that.
+pub fn match_recordings(before: &mut Run, after: &mut Run) -> Option<&'static str> {
+    let (calls, switches) = (
+        before.has_calls != after.has_calls,
+        before.has_switches != after.has_switches,
+    );
+    // Each of the two tells which part of the other's time is whose.
+    let is_affected = |key: &Key| match key.kind {
+        Kind::Syscall => calls || switches,
+        Kind::Span => (calls || switches) && key.measure == Measure::Own,
+        Kind::Thread => switches || calls && key.measure > Measure::Runnable,
+        Kind::Function => false,
+    };
+    [before, after]
+        .iter_mut()
+        .for_each(|run| run.amounts.retain(|key, _| !is_affected(key)));
+    [(switches, "thread switches"), (calls, "system calls")]
+        .iter()
+        .find(|it| it.0)
+        .map(|it| it.1)
 }
 
 /// Changes, then effects, then noise, and in each the largest first.
@@ -240,7 +280,9 @@ pub fn compare(before: &Run, after: &Run) -> Vec<Row> {
         };
         // One long case makes its own run vary, so the steadier run says what is usual.
         let deviation = (2.0 * one.variance().min(other.variance())).sqrt();
-        let is_noise = size <= DEVIATIONS * deviation
+        let is_large = size > LARGE_OF_ROW * one.total.min(other.total) as f64
+            && weight > LARGE_OF_RUN * whole;
+        let is_noise = size <= DEVIATIONS * deviation && !is_large
             || size <= LEAST_OF_ROW * one.total.max(other.total) as f64
             || weight < (LEAST_OF_RUN * whole).min(ENOUGH_NS);
         let verdict = match key.measure {

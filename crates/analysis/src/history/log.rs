@@ -10,6 +10,8 @@ use tempfile::SpooledTempFile;
 use super::Stretch;
 
 const BLOCK: usize = 64;
+/// Stretches in open blocks, of some 100 bytes each. Past this, all are written however short they are.
+const MOST_OPEN: usize = 1 << 18;
 /// Encoded, before the file is needed.
 const IN_MEMORY: usize = 48 << 20;
 const BUFFER_BYTES: usize = 256 << 10;
@@ -18,6 +20,8 @@ const CACHED: usize = 2048;
 
 pub struct Log {
     tracks: Vec<TrackLog>,
+    /// How many stretches have come since all blocks were last written.
+    pushed: usize,
     file: SpooledTempFile,
     /// What comes after the file's `length` bytes.
     buffer: Vec<u8>,
@@ -44,6 +48,7 @@ impl Default for Log {
     fn default() -> Self {
         Self {
             tracks: Vec::new(),
+            pushed: 0,
             file: SpooledTempFile::new(IN_MEMORY),
             buffer: Vec::new(),
             length: 0,
@@ -63,6 +68,24 @@ impl Log {
             self.write(track);
         }
         self.tracks[track].open.push(stretch);
+        self.pushed += 1;
+        if self.pushed > MOST_OPEN.max(2 * self.tracks.len()) {
+            self.write_all_but_the_last();
+        }
+    }
+
+    #[cold]
+    fn write_all_but_the_last(&mut self) {
+        self.pushed = 0;
+        for track in 0..self.tracks.len() {
+            if self.tracks[track].open.len() > 1 {
+                let last = self.tracks[track].open.pop();
+                self.write(track);
+                self.tracks[track].open = Vec::new();
+                self.tracks[track].open.reserve_exact(1);
+                self.tracks[track].open.extend(last);
+            }
+        }
     }
 
     /// It can still be completed by what the next events tell.

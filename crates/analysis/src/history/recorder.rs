@@ -3,17 +3,20 @@
 //! A state changes before its event is seen. What only the event tells, such as a priority or a
 //! waker, is therefore filled in afterwards.
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 use sillage_model::{EventClass, Field, Scope};
 use sillage_system::{Role, System};
-use sillage_timeline::{Change, State, TrackId, Transfer};
+use sillage_timeline::{Change, Service, State, TrackId, Transfer};
 
 use super::log::Log;
 use super::wakers::{Clue, Wakers};
 use super::{Doing, InCall, Priority, Stretch, Waker};
 use crate::ThreadId;
 use crate::cast::PerThread;
-use crate::watch::{Follower, Needs, OpenCall, Return, Seen, Shared, Start, Subject};
+use crate::names::Name;
+use crate::watch::{Follower, Lock, Needs, OpenCall, Return, Seen, Shared, Start, Subject};
 
 /// A call that is never stopped and is shorter than this counts as plain running.
 const LONG_CALL_NS: i64 = 100_000;
@@ -27,6 +30,7 @@ enum Rule {
     Wake {
         thread: Field,
         queue: Option<Field>,
+        rank: Option<Field>,
         tells_waker: bool,
         is_sure: bool,
     },
@@ -34,6 +38,8 @@ enum Rule {
         thread: Field,
         to: Field,
     },
+    /// With the address of a lock of the kernel, and whether the wait for it begins.
+    Contention(Field, bool),
     /// A map's `[ready]`.
     Ready,
     /// An RTOS's thread gives a semaphore or a mutex back.
@@ -59,6 +65,9 @@ struct Now {
     priority: Option<Priority>,
     /// A wake-up that has begun, and when.
     waking: Option<(Waker, i64)>,
+    does_softirqs: bool,
+    /// The kernel's lock that it waits for, and since when.
+    lock: Option<(u64, i64)>,
 }
 
 fn rule(system: &System, index: usize, class: &EventClass, has_waking: bool) -> Option<Rule> {
@@ -76,7 +85,13 @@ fn rule(system: &System, index: usize, class: &EventClass, has_waking: bool) -> 
             _ => None,
         };
     }
+    let minor = system.recording.traces[class.trace]
+        .env("tracer_minor")
+        .and_then(|it| it.parse::<u32>().ok());
     Some(match name {
+        "contention_begin" | "contention_end" => {
+            Rule::Contention(field("lock_addr")?, name.ends_with("begin"))
+        }
         "sched_switch" => {
             Rule::Switch(["prev_", "next_"].map(|it| thread(it).zip(field(&format!("{it}prio")))))
         }
@@ -84,6 +99,8 @@ fn rule(system: &System, index: usize, class: &EventClass, has_waking: bool) -> 
         "sched_waking" | "sched_wakeup" | "sched_wakeup_new" => Rule::Wake {
             thread: thread("")?,
             queue: field("target_cpu"),
+            // Until 2.7.0, LTTng gave these events the kernel's scale and the others its own.
+            rank: field("prio").filter(|_| minor.is_none_or(|minor| minor > 7)),
             tells_waker: name == "sched_waking" || name == "sched_wakeup" && !has_waking,
             is_sure: name == "sched_waking",
         },
@@ -93,6 +110,13 @@ fn rule(system: &System, index: usize, class: &EventClass, has_waking: bool) -> 
         },
         _ => Rule::Clue(Clue::of(class)?),
     })
+}
+
+/// Whether a thread of this name has no other work than softirqs.
+fn does_softirqs(name: &str) -> bool {
+    ["ksoftirqd/", "ktimers/", "ktimersoftd/", "rcuc/"]
+        .iter()
+        .any(|prefix| name.starts_with(prefix))
 }
 
 fn doing_of(state: State, value: Option<u32>) -> Doing {
@@ -144,28 +168,48 @@ impl Recorder {
             ..*open
         };
         open.begin = time;
+        let lock = now.lock.map(|(address, since)| InCall {
+            name: Name::OTHER,
+            subject: Subject::Lock(Lock::Kernel, address),
+            since,
+        });
         if let Doing::Holding(thread, _) = stretch.doing {
             stretch.priority = self.tracks.of_track(thread).priority;
         }
-        if let Some(call) = call.filter(|call| call.start.time < time) {
-            let since = call.start.time;
-            if since > stretch.begin {
+        let call = call.map(|it| InCall {
+            name: it.name,
+            subject: it.subjects[0],
+            since: it.start.time,
+        });
+        for call in call
+            .into_iter()
+            .chain(lock)
+            .filter(|call| call.since < time)
+        {
+            if call.since > stretch.begin {
                 self.log.push(
                     track,
                     Stretch {
-                        end: since,
+                        end: call.since,
                         ..stretch
                     },
                 );
-                stretch.begin = since;
+                stretch.begin = call.since;
             }
-            stretch.call = Some(InCall {
-                name: call.name,
-                subject: call.subjects[0],
-                since,
-            });
+            stretch.call = Some(call);
         }
         self.log.push(track, stretch);
+    }
+
+    /// Gives the running time of a call, or of a wait for a lock, a stretch of its own if it is notable.
+    #[inline]
+    fn end_call(&mut self, thread: TrackId, times: Range<i64>, call: Option<&OpenCall>) {
+        let open = self.tracks.of_track(thread).open.as_ref();
+        if open.is_some_and(|open| open.begin > times.start)
+            || times.end.saturating_sub(times.start) >= LONG_CALL_NS
+        {
+            self.cut(thread, times.end, call);
+        }
     }
 
     fn wake(&mut self, thread: TrackId, waker: Waker, time: i64) {
@@ -227,6 +271,8 @@ impl Recorder {
                     .filter_map(|(id, value)| thread(id).zip(priority(value)))
                 {
                     self.set_priority(thread, priority, time);
+                    self.tracks.of_track(thread).does_softirqs =
+                        does_softirqs(&seen.scene.tracks[thread as usize].name);
                 }
             }
             Rule::Priority(id, value) => {
@@ -239,12 +285,20 @@ impl Recorder {
             Rule::Wake {
                 thread: id,
                 queue,
+                rank,
                 tells_waker,
                 is_sure,
             } => {
                 let thread = thread(id)?;
                 if *tells_waker {
-                    self.wake(thread, self.wakers.waker(seen, *is_sure), time);
+                    let waker = match does_softirqs(&seen.scene.tracks[thread as usize].name) {
+                        true => self.wakers.waker_of_softirqs(seen, *is_sure),
+                        false => self.wakers.waker(seen, *is_sure),
+                    };
+                    self.wake(thread, waker, time);
+                }
+                if let Some(priority) = rank.as_ref().and_then(priority) {
+                    self.tracks.of_track(thread).priority = Some(priority);
                 }
                 if self.tracks.of_track(thread).open?.begin == time
                     || self.tracks.of_track(thread).open?.cpu.is_none()
@@ -263,6 +317,20 @@ impl Recorder {
                     self.cut(thread, time, shared.call_of(thread));
                 }
                 self.queue(thread, event.integer(to));
+            }
+            Rule::Contention(address, begins) => {
+                let thread = seen
+                    .scene
+                    .running()
+                    .filter(|_| seen.scene.service().is_none())?;
+                let (now, address) = (self.tracks.of_track(thread), event.integer(address)? as u64);
+                let since = now.lock.filter(|lock| lock.0 == address).map(|lock| lock.1);
+                if *begins {
+                    now.lock = Some((address, since.unwrap_or(time)));
+                } else {
+                    self.end_call(thread, since?..time, shared.call_of(thread));
+                    self.tracks.of_track(thread).lock = None;
+                }
             }
             Rule::Ready => {
                 let Role::Ready(subject) = system.role_of(event.row.class as usize)? else {
@@ -323,6 +391,10 @@ impl Follower for Recorder {
         }
     }
 
+    fn served(&mut self, service: Service, start: Start, end: i64, _: &mut Shared<'_>) {
+        self.wakers.served(service, start, end);
+    }
+
     fn completed(&mut self, transfer: Transfer, _: Start, _: &mut Shared<'_>) {
         self.wakers.completed(transfer);
     }
@@ -365,6 +437,7 @@ impl Follower for Recorder {
             (Some(Doing::Holding(thread, _)), Some(Doing::Interrupted(by))) => {
                 Some(Doing::Holding(thread, Some(by)))
             }
+            _ if now.does_softirqs && change.state == Some(State::Softirq) => Some(Doing::Running),
             (_, doing) => doing,
         };
         self.cut(track, change.time, shared.call_of(track));
@@ -376,7 +449,11 @@ impl Follower for Recorder {
             cpu: cpu.filter(|_| !matches!(state, State::Woken | State::Forked | State::Runnable)),
             ..Stretch::new(change.time, change.time, doing)
         });
-        self.tracks.of_track(track).open = open;
+        let now = self.tracks.of_track(track);
+        (now.open, now.lock) = (
+            open,
+            now.lock.filter(|_| change.state != Some(State::Unknown)),
+        );
         if open.is_none() {
             self.log.end(track);
         }
@@ -387,19 +464,12 @@ impl Follower for Recorder {
         let (ThreadId::Track(thread), Some(call)) = (exit.thread, exit.call) else {
             return;
         };
-        let was_stopped = self
-            .tracks
-            .of_track(thread)
-            .open
-            .as_ref()
-            .is_some_and(|open| open.begin > call.start.time);
         if let (false, Subject::Lock(_, object), Some(0)) =
             (call.is_system_call, call.subjects[0], exit.result)
         {
             self.acquire(thread, (call.start.trace, object));
         }
-        if was_stopped || exit.end.time.saturating_sub(call.start.time) >= LONG_CALL_NS {
-            self.cut(thread, exit.end.time, Some(call));
-        }
+        self.tracks.of_track(thread).lock = None;
+        self.end_call(thread, call.start.time..exit.end.time, Some(call));
     }
 }

@@ -51,8 +51,8 @@ pub enum Waker {
     Thread(TrackId, i64),
     Timer,
     Disk(Transfer),
-    /// With the thread that sent it and when, if that was on this machine.
-    Packet(Option<(TrackId, i64)>),
+    /// With the thread that sent it and when, if that was on this machine, and the time of the wake-up.
+    Packet(Option<(TrackId, i64)>, i64),
     Interrupt(Option<TrackId>),
 }
 
@@ -94,12 +94,20 @@ impl Stretch {
         self.end.abs_diff(self.begin)
     }
 
+    /// For a wait that a thread or a packet ended.
+    pub fn woken_at(&self) -> Option<i64> {
+        match self.doing {
+            Doing::Waiting(_, Waker::Thread(_, time) | Waker::Packet(_, time)) => Some(time),
+            _ => None,
+        }
+    }
+
     /// The thread that it waits for, and until when.
     pub fn awaited(&self) -> Option<(TrackId, i64)> {
         match self.doing {
             Doing::Waiting(
                 _,
-                Waker::Thread(thread, time) | Waker::Packet(Some((thread, time))),
+                Waker::Thread(thread, time) | Waker::Packet(Some((thread, time)), _),
             )
             | Doing::Unborn(thread, time) => Some((thread, time)),
             _ => None,

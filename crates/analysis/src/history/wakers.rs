@@ -5,7 +5,7 @@ use sillage_model::{EventClass, Field, Scope};
 use sillage_timeline::{Service, TrackId, Transfer, interrupt_flags, is_in_interrupt};
 
 use super::Waker;
-use crate::watch::Seen;
+use crate::watch::{Seen, Start};
 
 /// Where no interrupt's entry and exit bound a completion or a packet, its wake-ups come within this.
 const REACH_NS: i64 = 1_000_000;
@@ -59,6 +59,9 @@ pub struct Wakers {
     /// By trace and buffer.
     senders: HashMap<(u32, u64), (TrackId, i64)>,
     completed: Option<Transfer>,
+    sees_timers_end: bool,
+    /// By trace and CPU, the last handler or softirq to end, and when.
+    served: HashMap<(u32, Option<u32>), (TrackId, i64)>,
 }
 
 impl Wakers {
@@ -68,11 +71,38 @@ impl Wakers {
             works: HashMap::default(),
             senders: HashMap::default(),
             completed: None,
+            sees_timers_end: (classes.iter())
+                .filter(|it| matches!(Clue::of(it), Some(Clue::TimerBegins)))
+                .all(|begins| {
+                    let end = begins.name.replace("_entry", "_exit");
+                    classes.iter().any(|it| it.name == end)
+                }),
+            served: HashMap::default(),
         }
     }
 
     pub fn completed(&mut self, transfer: Transfer) {
         self.completed = Some(transfer);
+    }
+
+    pub fn served(&mut self, service: Service, start: Start, end: i64) {
+        self.served
+            .insert((start.trace, start.cpu), (service.track, end));
+    }
+
+    /// The threads that do softirqs are woken as an interrupt returns, once its events have ended.
+    pub fn waker_of_softirqs(&self, seen: &Seen<'_>, is_sure: bool) -> Waker {
+        match (
+            self.waker(seen, is_sure),
+            self.served.get(&(seen.start.trace, seen.start.cpu)),
+        ) {
+            (Waker::Thread(..), Some(&(track, end)))
+                if seen.start.time.saturating_sub(end) <= REACH_NS / 10 =>
+            {
+                Waker::Interrupt(Some(track))
+            }
+            (waker, _) => waker,
+        }
     }
 
     fn context(&self, seen: &Seen<'_>) -> Context {
@@ -102,14 +132,14 @@ impl Wakers {
             // A write that is flushed completes again, with no sectors, as part of the same work.
             Clue::Completion if self.completed.is_none() && self.work(seen).is_some() => return,
             Clue::Completion => self.completed.take().map(Waker::Disk),
-            Clue::Received(buffer) => Some(Waker::Packet(self.senders.remove(&packet(buffer)))),
+            Clue::Received(buffer) => Some(Waker::Packet(self.senders.remove(&packet(buffer)), 0)),
             Clue::Sent(buffer) => {
                 if self.senders.len() == MOST_PACKETS {
                     self.senders.clear();
                 }
                 // An answer that the kernel makes by itself is the doing of whoever sent the question.
                 match self.waker(seen, true) {
-                    Waker::Thread(thread, time) | Waker::Packet(Some((thread, time))) => {
+                    Waker::Thread(thread, time) | Waker::Packet(Some((thread, time)), _) => {
                         self.senders.insert(packet(buffer), (thread, time))
                     }
                     _ => self.senders.remove(&packet(buffer)),
@@ -144,15 +174,18 @@ impl Wakers {
             self.context(seen),
         );
         let work = works.iter().find(|work| work.context == context)?;
-        let is_bounded = matches!(context, Context::Service(..)) || work.waker == Waker::Timer;
+        let is_bounded = matches!(context, Context::Service(..))
+            || work.waker == Waker::Timer && self.sees_timers_end;
         (is_bounded || seen.start.time.saturating_sub(work.since) <= REACH_NS).then_some(work.waker)
     }
 
     /// For an event that wakes a thread. Unless it `is_sure` to come from the waker, an interrupt
     /// that is no device's, or the idle task, may only be passing on another CPU's request.
     pub fn waker(&self, seen: &Seen<'_>, is_sure: bool) -> Waker {
-        if let Some(waker) = self.work(seen) {
-            return waker;
+        match self.work(seen) {
+            Some(Waker::Packet(sender, _)) => return Waker::Packet(sender, seen.start.time),
+            Some(waker) => return waker,
+            None => {}
         }
         let Some(service) = seen.scene.service() else {
             return match self.context(seen) {
@@ -168,12 +201,15 @@ impl Wakers {
             "TIMER" | "HRTIMER" | "local timer" => Waker::Timer,
             // A thread raises it by sending a packet to its own machine. That tells of the sender
             // only if the softirq runs before the thread goes on.
-            "NET_RX" => Waker::Packet(service.raised.and_then(|(time, thread)| {
-                Some((
-                    thread.filter(|&thread| Some(thread) == service.stopped)?,
-                    time,
-                ))
-            })),
+            "NET_RX" => Waker::Packet(
+                service.raised.and_then(|(time, thread)| {
+                    Some((
+                        thread.filter(|&thread| Some(thread) == service.stopped)?,
+                        time,
+                    ))
+                }),
+                seen.start.time,
+            ),
             _ if service.is_vector && !is_sure => Waker::Unseen,
             _ => Waker::Interrupt(Some(service.track)),
         }

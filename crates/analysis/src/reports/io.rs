@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use sillage_model::{EventClass, Field, Scope};
 use sillage_system::System;
-use sillage_timeline::{Operation, TrackId, Transfer};
+use sillage_timeline::{Operation, TrackId, Transfer, interrupt_flags, is_in_interrupt};
 
 use super::table::{Heading, Layout};
 use super::{Cell, Column, Request, Summing, Table};
@@ -91,6 +91,7 @@ struct Stage {
     device: Field,
     sector: Field,
     kind: StageKind,
+    flags: Option<Field>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -128,6 +129,7 @@ impl<'a> Io<'a> {
             Some(Stage {
                 device: field("dev")?,
                 sector: field("sector")?,
+                flags: interrupt_flags(class),
                 kind,
             })
         };
@@ -202,7 +204,9 @@ impl Follower for Io<'_> {
         // The thread that an interrupt has stopped did not ask for anything.
         match (
             stage.kind,
-            seen.thread.filter(|_| seen.scene.service().is_none()),
+            seen.thread.filter(|_| {
+                seen.scene.service().is_none() && !is_in_interrupt(seen.event, stage.flags.as_ref())
+            }),
         ) {
             (StageKind::Made, Some(thread)) => _ = self.owners.insert(key(sector as u64), thread),
             (StageKind::Passed, Some(thread)) => {
@@ -250,7 +254,7 @@ impl Summing for Io<'_> {
         system: &System,
         notes: &mut Vec<String>,
     ) -> Vec<Table> {
-        notes.extend(super::paths_note(
+        notes.extend(crate::notes::paths(
             self.by_file.rows.iter().filter_map(|row| row.0),
             system,
         ));
@@ -286,7 +290,7 @@ impl Summing for Io<'_> {
         });
         let threads = layout(
             "thread",
-            "The same calls by thread, and the block requests that it made",
+            "By thread: calls that read, write or sync, and block requests",
             BY_THREAD,
         );
         let threads = threads.table(self.by_thread, with, |thread, sums| {

@@ -64,8 +64,7 @@ pub struct Locks<'a> {
     in_kernel: HashMap<Waiter, (Start, Key)>,
     /// The lock that each thread's call waits for, and who last woke it.
     in_calls: PerThread<(Option<Key>, Option<TrackId>)>,
-    /// Locks, and objects that threads may also wait on for want of work.
-    by_lock: [Tallies<Key, Waits>; 2],
+    by_lock: Tallies<Key, Waits>,
     by_thread: Tallies<ThreadId>,
 }
 
@@ -101,12 +100,6 @@ fn kernel_kind(flags: Option<u8>) -> &'static str {
     }
 }
 
-impl Key {
-    fn table(self) -> usize {
-        usize::from(matches!(self, Self::User { lock, .. } if !lock.is_mutex()))
-    }
-}
-
 impl<'a> Locks<'a> {
     pub fn new(request: &'a Request, system: &System) -> Self {
         let has_contention = system
@@ -129,7 +122,7 @@ impl<'a> Locks<'a> {
     fn begin(&mut self, key: Key, start: Start, thread: Option<ThreadId>) -> bool {
         let is_wanted = self.request.selection.admits(start, thread);
         if is_wanted {
-            let tally = self.by_lock[key.table()].of(key);
+            let tally = self.by_lock.of(key);
             tally.untimed += 1;
             tally.more.threads.extend(thread);
         }
@@ -137,10 +130,10 @@ impl<'a> Locks<'a> {
     }
 
     fn end(&mut self, key: Key, case: Case, subject: Subject) {
-        let tally = self.by_lock[key.table()].of(key);
+        let tally = self.by_lock.of(key);
         tally.untimed -= 1;
         tally.add(case, self.request.worst);
-        if let Some(thread) = case.thread.filter(|_| key.table() == 0) {
+        if let Some(thread) = case.thread {
             self.by_thread.of(thread).add(
                 Case {
                     detail: Detail::On(subject),
@@ -190,7 +183,7 @@ impl Follower for Locks<'_> {
         {
             // The futex had changed already, so there was no wait.
             if call.is_system_call && exit.result == Some(EAGAIN) {
-                return self.by_lock[key.table()].of(key).untimed -= 1;
+                return self.by_lock.of(key).untimed -= 1;
             }
             let detail = waker.map_or(Detail::None, Detail::WokenBy);
             self.end(
@@ -230,7 +223,7 @@ impl Follower for Locks<'_> {
                     self.in_kernel.clear();
                 }
                 if self.begin(key, now, thread) {
-                    self.by_lock[0].of(key).more.flags = flags;
+                    self.by_lock.of(key).more.flags = flags;
                     self.in_kernel.insert(waiter, (now, key));
                 }
             }
@@ -246,7 +239,7 @@ impl Follower for Locks<'_> {
 
 impl Summing for Locks<'_> {
     fn tables(
-        self: Box<Self>,
+        mut self: Box<Self>,
         cast: &Cast,
         system: &System,
         notes: &mut Vec<String>,
@@ -254,15 +247,16 @@ impl Summing for Locks<'_> {
         let has_calls = (system.classes().iter())
             .any(|it| it.name.ends_with("_futex") || it.name.ends_with(":sys_enter"));
         if system.is_rtos() {
-            let is_empty = self.by_lock.iter().all(|sums| sums.rows.is_empty());
+            let is_empty = self.by_lock.rows.is_empty();
             notes.extend(is_empty.then(|| "of an RTOS's locks, only Zephyr's mutex_lock_blocking and semaphore_take_blocking are known".into()));
         } else {
-            let calls = super::command(system, "--syscall futex", "syscalls:sys_*_futex");
+            let calls = crate::notes::command(system, "--syscall futex", "syscalls:sys_*_futex");
             notes.extend(
                 (!has_calls)
                     .then(|| format!("this trace has no futex calls; to get them: {calls}")),
             );
-            let kernel = super::command(
+            notes.extend(crate::notes::architecture(system));
+            let kernel = crate::notes::command(
                 system,
                 "'lock_*' (with CONFIG_LOCK_STAT)",
                 "lock:contention_*",
@@ -278,7 +272,7 @@ impl Summing for Locks<'_> {
                 Key::User {
                     pid, lock, address, ..
                 } => {
-                    let kind = if lock == Lock::MutexFutex {
+                    let kind = if cast.is_mutex(Subject::Lock(lock, address)) {
                         "mutex"
                     } else {
                         lock.noun()
@@ -313,7 +307,12 @@ impl Summing for Locks<'_> {
             "Waits for locks",
             "Other waits on futexes and semaphores, which may be for want of work",
         ];
-        let mut tables = Vec::from_iter(self.by_lock.into_iter().zip(titles).map(
+        let is_plain = |row: &mut (Option<Key>, _)| matches!(row.0, Some(Key::User { lock, address, .. }) if !cast.is_mutex(Subject::Lock(lock, address)));
+        let mut others = Tallies::default();
+        others
+            .rows
+            .extend(self.by_lock.rows.extract_if(.., is_plain));
+        let mut tables = Vec::from_iter([self.by_lock, others].into_iter().zip(titles).map(
             |(mut sums, title)| {
                 sums.rows
                     .retain(|(_, tally)| tally.untimed + tally.durations.count > 0);
@@ -328,7 +327,7 @@ impl Summing for Locks<'_> {
         ));
         let threads = Layout {
             by: "thread",
-            title: "Waits for locks, by thread",
+            title: "All these waits, by thread",
             heading: "thread",
             columns: THREAD_COLUMNS,
         };

@@ -10,12 +10,11 @@ mod syscalls;
 mod table;
 
 use sillage_system::{NamePattern, System};
-use sillage_timeline::{Missing, Recorder};
 
 use crate::spans::Pair;
 pub use crate::stats::{Bar, Summary};
-use crate::watch::{Follower, Subject};
-use crate::{Cast, Pass, Selection, words};
+use crate::watch::Follower;
+use crate::{Cast, Pass, Selection, notes, words};
 pub use table::{Cell, Column, FIGURES, Numbers, Row, Table, Worst};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,7 +110,29 @@ impl Request {
             Kind::Spans => Box::new(spans::follower(self, system)),
         };
         let cast = pass.run(&mut [&mut *sums]);
-        let mut notes = lacks(&cast, self.kind.views());
+        let mut notes = notes::lacks(&cast, system, self.kind.views());
+        if matches!(self.kind, Kind::Syscalls | Kind::Io)
+            && !(0..system.platforms.len())
+                .any(|it| system.platforms[it].is_linux() && system.rtos_map(it).is_none())
+        {
+            notes.push("only Linux's traces have system calls and block requests; `report spans` has Zephyr's calls".into());
+        } else if matches!(self.kind, Kind::Latency | Kind::Irqs)
+            && cast
+                .timeline
+                .missing
+                .contains(&sillage_timeline::Missing::map())
+        {
+            notes.push(
+                "no event of this trace is known to be a switch or an interrupt; --map names them"
+                    .into(),
+            );
+        }
+        notes.extend(notes::losses(
+            &cast,
+            system,
+            &self.selection.window,
+            "what they hide is not counted",
+        ));
         let tables = sums.tables(&cast, system, &mut notes);
         let main = tables.iter().filter(|table| table.by == tables[0].by);
         if let untimed @ 1.. = main.map(|table| table.whole.untimed).sum() {
@@ -134,34 +155,6 @@ impl Request {
     }
 }
 
-/// A note for each of `views` that the trace lacks, and for what it lacks to show anything at all.
-pub(crate) fn lacks(cast: &Cast, views: &[&str]) -> Vec<String> {
-    let concerns = |missing: &&Missing| {
-        let is_named = views.iter().any(|view| missing.what.starts_with(view));
-        is_named && !missing.what.starts_with("threads that")
-            || missing.topic == sillage_timeline::Topic::Time
-    };
-    let note = |missing: &Missing| {
-        format!(
-            "this trace cannot show {}, for want of {}; to get that: {}",
-            missing.what, missing.events, missing.command
-        )
-    };
-    cast.timeline
-        .missing
-        .iter()
-        .filter(concerns)
-        .map(note)
-        .collect()
-}
-
-/// The command that records LTTng's `events`, or the `tracepoints` that the other tracers have for them.
-fn command(system: &System, events: &str, tracepoints: &str) -> String {
-    Recorder::of(system)
-        .unwrap_or(Recorder::Lttng)
-        .command(events, tracepoints)
-}
-
 /// Whether a name passes the request's patterns, remembered by name.
 #[derive(Default)]
 struct Wanted(foldhash::HashMap<crate::names::Name, bool>);
@@ -182,17 +175,4 @@ impl Wanted {
         };
         request.names.is_empty() || *self.0.entry(name).or_insert_with(matches)
     }
-}
-
-/// What to record, if some of the files have no names.
-fn paths_note(mut subjects: impl Iterator<Item = Subject>, system: &System) -> Option<String> {
-    subjects.find(|it| matches!(it, Subject::Descriptor(_) | Subject::SomePath))?;
-    let has_dump = (system.classes().iter()).any(|it| it.name == "lttng_statedump_file_descriptor");
-    Some(match Recorder::of(system) {
-        Some(Recorder::Perf | Recorder::TraceCmd) => {
-            "perf and ftrace record no paths; LTTng does, and so does a probe named vfs_getname".into()
-        }
-        _ if has_dump => return None,
-        _ => "for the paths of files that were already open: lttng enable-event --kernel 'lttng_statedump_*'".into(),
-    })
 }

@@ -85,7 +85,7 @@ impl Summing for Spans<Sums<'_>> {
         let with = (cast, sums.request, &[][..]);
         let by_name = Layout {
             by: "name",
-            title: "Spans",
+            title: "Spans: a total has those inside it, even its own recursions, and self has not",
             heading: "span",
             columns: COLUMNS,
         }

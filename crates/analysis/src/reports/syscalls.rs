@@ -19,6 +19,8 @@ const BY_NAME: &[Column] = &[
 const BY_ERROR: &[Column] = &[("error", Some("error")), ("path", Some("on"))];
 const BY_PATH: &[Column] = &[("path", Some("on"))];
 
+const EBADF: i64 = -9;
+
 /// A trace, for its architecture's names, and what the call returned.
 type Error = (u32, i16);
 
@@ -94,6 +96,9 @@ impl Follower for Syscalls<'_> {
         }
         let subject = match call.map(|call| call.subjects[0]) {
             None | Some(Subject::Lock(..)) => Subject::None,
+            Some(Subject::Descriptor(number)) if result == Some(EBADF) => {
+                Subject::BadDescriptor(number)
+            }
             Some(subject) => subject,
         };
         let case = Case::new(start, end.time, Some(thread), Detail::On(subject));
@@ -147,7 +152,7 @@ impl Summing for Syscalls<'_> {
         for (_, tally) in &mut self.by_name.rows {
             tally.untimed = tally.more.entries - tally.durations.count;
         }
-        notes.extend(super::paths_note(
+        notes.extend(crate::notes::paths(
             self.by_path.rows.iter().filter_map(|row| Some(row.0?.1)),
             system,
         ));

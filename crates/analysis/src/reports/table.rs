@@ -175,7 +175,7 @@ impl Table {
             );
             Heading::new(name, self.columns.iter().map(|_| Cell::None))
         });
-        if !names.is_empty() && !names.iter().any(|pattern| pattern.matches(&name)) {
+        if !names.is_empty() && !names.iter().any(|pattern| is_named(pattern, &name)) {
             return;
         }
         let worst = worst.into_iter().map(|case| Worst {
@@ -207,6 +207,18 @@ impl Table {
         self.whole.summary = all.summary();
         self
     }
+}
+
+/// A thread also goes by its name without its id, and an interrupt or a lock by any of its words.
+fn is_named(pattern: &NamePattern, name: &str) -> bool {
+    let thread = name
+        .rsplit_once('/')
+        .filter(|(_, id)| sillage_system::parse_id(id).is_some());
+    let mut forms = [name]
+        .into_iter()
+        .chain(thread.map(|it| it.0))
+        .chain(name.split(' '));
+    forms.any(|form| pattern.matches(form))
 }
 
 impl Cell {

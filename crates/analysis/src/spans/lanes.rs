@@ -8,7 +8,7 @@ use crate::names::{Name, Names};
 use crate::{Pass, ThreadId};
 
 /// Deeper spans are in the reports, but are not drawn.
-const MOST_LANES: usize = 32;
+pub const MOST_LANES: usize = 32;
 
 struct Lanes<'a, S> {
     sink: &'a mut S,

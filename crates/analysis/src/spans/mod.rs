@@ -12,8 +12,9 @@ use sillage_timeline::{Change, State, TrackId};
 
 use crate::cast::PerThread;
 use crate::names::{Name, Names};
-use crate::watch::{Follower, Return, Seen, Shared, Start};
+use crate::watch::{Follower, Needs, Return, Seen, Shared, Start};
 use crate::{Cast, ThreadId};
+use lanes::MOST_LANES;
 pub use lanes::add_lanes;
 pub use pair::Pair;
 use sources::{Edge, Identity, Sources};
@@ -54,6 +55,8 @@ struct Open {
     thread: Option<ThreadId>,
     start: Start,
     inner: u64,
+    /// The least that no other open span has, up to 64.
+    depth: usize,
 }
 
 /// A thread or, for the idle task and where no thread is known, a trace's CPU.
@@ -61,6 +64,8 @@ type Owner = Result<ThreadId, (u32, Option<u32>)>;
 
 pub(crate) struct Spans<L> {
     sources: Sources,
+    /// A label may be a descriptor.
+    has_labels: bool,
     stacks: HashMap<Owner, Vec<Open>>,
     keyed: HashMap<Identity, Open>,
     /// Since when each thread has waited for a CPU, outside a call.
@@ -82,22 +87,28 @@ impl Open {
     }
 }
 
-/// Ends the spans from `depth` inwards, with no durations.
+/// Ends, with no durations, the spans from `place` inwards for which `is_it` holds.
 fn give_up(
     stack: &mut Vec<Open>,
-    depth: usize,
-    time: i64,
+    (place, time): (usize, i64),
+    is_it: impl Fn(&Open) -> bool,
     listener: &mut impl Listener,
     names: &Names,
 ) {
-    while stack.len() > depth
-        && let Some(open) = stack.pop()
-    {
-        listener.span(&open.span(Some(stack.len()), time, None), names);
-        // What is known to have been inside it was inside its caller too.
-        if let Some(caller) = stack.last_mut() {
-            caller.inner = caller.inner.saturating_add(open.inner);
+    for place in (place..stack.len()).rev() {
+        if is_it(&stack[place]) {
+            let open = stack[place];
+            listener.span(&open.span(Some(open.depth), time, None), names);
+            // What is known to have been inside it was inside its caller too.
+            remove(stack, place, open.inner);
         }
+    }
+}
+
+fn remove(stack: &mut Vec<Open>, place: usize, time: u64) {
+    stack.remove(place);
+    if let Some(caller) = stack[..place].last_mut() {
+        caller.inner = caller.inner.saturating_add(time);
     }
 }
 
@@ -106,6 +117,10 @@ impl<L: Listener> Spans<L> {
     pub fn new(system: &System, pairs: &[Pair], listener: L) -> Self {
         Self {
             sources: Sources::new(system, pairs),
+            has_labels: pairs
+                .iter()
+                .flat_map(|pair| &pair.classes)
+                .any(|class| class.3.is_some()),
             stacks: HashMap::default(),
             keyed: HashMap::default(),
             runnable: PerThread::default(),
@@ -121,7 +136,13 @@ impl<L: Listener> Spans<L> {
                 Ok(thread @ ThreadId::Track(_)) => cast.track(thread).end,
                 _ => cast.timeline.end,
             };
-            give_up(&mut stack, 0, end, &mut self.listener, &cast.names);
+            give_up(
+                &mut stack,
+                (0, end),
+                |_| true,
+                &mut self.listener,
+                &cast.names,
+            );
         }
         self.give_up_keyed(cast.timeline.end, &cast.names);
         self.listener
@@ -166,6 +187,7 @@ impl<L: Listener> Spans<L> {
                     thread: seen.thread,
                     start,
                     inner: 0,
+                    depth: 0,
                 },
             );
         }
@@ -173,6 +195,14 @@ impl<L: Listener> Spans<L> {
 }
 
 impl<L: Listener> Follower for Spans<L> {
+    fn needs(&self) -> Needs {
+        if self.has_labels {
+            Needs::CallsWithPaths
+        } else {
+            Needs::States
+        }
+    }
+
     fn wants(&self, class: usize) -> bool {
         self.sources.includes(class)
     }
@@ -218,33 +248,43 @@ impl<L: Listener> Follower for Spans<L> {
             .any(|open| shared.is_broken(thread, open.start))
             || stack.len() == MOST_DEPTH
         {
-            give_up(stack, 0, now.time, listener, &shared.names);
+            give_up(stack, (0, now.time), |_| true, listener, &shared.names);
         }
         if let Some(name) = edge.begins {
+            let (identity, start) = (edge.identity, now);
+            // Only the depths that are drawn must be told apart.
+            let taken = (stack.iter().take(2 * MOST_LANES))
+                .fold(0u64, |bits, open| bits | 1 << open.depth.min(63));
+            let depth = taken.trailing_ones() as usize;
             return stack.push(Open {
-                identity: edge.identity,
+                identity,
                 name,
                 thread,
-                start: now,
+                start,
                 inner: 0,
+                depth,
             });
         }
-        let Some(depth) = stack
+        let Some(place) = stack
             .iter()
             .rposition(|open| edge.identity.ends(open.identity))
         else {
             return;
         };
-        // As after a longjmp or an exception.
-        give_up(stack, depth + 1, now.time, listener, &shared.names);
-        let open = stack.remove(depth);
-        let duration = edge.duration.unwrap_or(now.time.abs_diff(open.start.time));
-        listener.span(
-            &open.span(Some(depth), now.time, Some(duration)),
+        // As after a longjmp or an exception. Those of other groups need not nest with it.
+        give_up(
+            stack,
+            (place + 1, now.time),
+            |open| edge.identity.is_like(open.identity),
+            listener,
             &shared.names,
         );
-        if let Some(caller) = stack.last_mut() {
-            caller.inner = caller.inner.saturating_add(duration);
-        }
+        let open = stack[place];
+        let duration = edge.duration.unwrap_or(now.time.abs_diff(open.start.time));
+        listener.span(
+            &open.span(Some(open.depth), now.time, Some(duration)),
+            &shared.names,
+        );
+        remove(stack, place, duration);
     }
 }

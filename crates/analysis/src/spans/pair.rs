@@ -1,13 +1,15 @@
 //! Two events that the user says begin and end a span.
 
 use sillage_model::Field;
-use sillage_system::{Filter, Matcher, System};
+use sillage_system::{Filter, Matcher, System, Words};
+
+pub(super) type Label = (Field, Option<Words>);
 
 pub struct Pair {
     /// The name of its spans, unless a field gives that.
     pub(super) title: String,
     /// By class: whether it begins one, its key, and its label.
-    pub(super) classes: Vec<(usize, bool, Option<Field>, Option<Field>)>,
+    pub(super) classes: Vec<(usize, bool, Option<Field>, Option<Label>)>,
 }
 
 impl Pair {
@@ -72,7 +74,18 @@ impl Pair {
                         format!("{} has no field {name}{suggestion}", class.name)
                     })
                 };
-                let label = label.filter(|_| begins).map(field).transpose()?;
+                let with_words = |name| {
+                    let (field, platform) = (field(name)?, system.platform_of(class));
+                    let words = (field.types(class).first())
+                        .and_then(|ty| Words::of(platform, class, field.scope(), name, ty));
+                    Ok::<_, String>((field, words))
+                };
+                let label = label.filter(|_| begins).map(with_words).transpose()?;
+                let key = key.map(|key| {
+                    key.split_once(',')
+                        .map_or(key, |keys| if begins { keys.0 } else { keys.1 })
+                        .trim()
+                });
                 classes.push((index, begins, key.map(field).transpose()?, label));
             }
         }

@@ -9,6 +9,7 @@ use sillage_model::{Event, EventClass, Field, Scope, Value};
 use sillage_system::{System, Words};
 
 use super::Pair;
+use super::pair::Label;
 use super::ros2::{self, Handles};
 use crate::names::Name;
 use crate::watch::{Seen, Shared};
@@ -27,8 +28,12 @@ pub struct Identity {
 }
 
 impl Identity {
+    pub fn is_like(self, other: Self) -> bool {
+        self.group == other.group
+    }
+
     pub fn ends(self, open: Self) -> bool {
-        self.group == open.group && self.key.is_none_or(|key| open.key == Some(key))
+        self.is_like(open) && self.key.is_none_or(|key| open.key == Some(key))
     }
 }
 
@@ -65,7 +70,8 @@ enum Naming {
     /// After the function at the address that is its key.
     Symbol,
     Callback,
-    Field(Field),
+    /// After a field's words, or else its value.
+    Field(Box<Label>),
 }
 
 pub struct Sources {
@@ -178,7 +184,7 @@ impl Sources {
                     begins,
                     is_keyed: key.is_some(),
                     key,
-                    naming: label.map_or(Naming::Fixed, Naming::Field),
+                    naming: label.map_or(Naming::Fixed, |it| Naming::Field(Box::new(it))),
                 })));
             }
         }
@@ -226,7 +232,7 @@ impl Sources {
                 self.names.clear();
             }
             let known = match (&rule.naming, key) {
-                (Naming::Field(field), _) => return shared.names.add(&text_of(event, field)),
+                (Naming::Field(label), _) => return shared.names.add(&words_of(event, label)),
                 (Naming::Fixed, _) | (_, None) => (group, None, 0),
                 (_, Some(key)) => (group, pid, key),
             };
@@ -291,6 +297,17 @@ fn text_of(event: &Event<'_>, field: &Field) -> String {
         _ => event
             .integer(field)
             .map_or("?".into(), |number| number.to_string()),
+    }
+}
+
+fn words_of(event: &Event<'_>, (field, words): &Label) -> String {
+    let mut text = String::new();
+    let is_told = (words.as_ref().zip(event.get(field)))
+        .is_some_and(|(words, view)| words.describe(view, Some(event), &mut text));
+    if is_told && text != sillage_system::NO_PATH {
+        text
+    } else {
+        text_of(event, field)
     }
 }
 

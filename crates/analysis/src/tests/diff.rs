@@ -29,6 +29,8 @@ fn run(seed: i64, step: &str, delay: i64) -> Trace {
         after("", 1000, "lttng_logger msg=B|1|frame");
         after("", 1000, "lttng_logger msg=B|1|layout");
         after("layout", 900_000, "lttng_logger msg=E");
+        after("computation", 1000, "irq 5");
+        after("interrupt", 1000, "/irq 5");
         after("", 1000, "fsync( fd=3");
         after("", 1000, "switch 1 2 0");
         after("fsync", 400_000, "waking 1");
@@ -43,9 +45,12 @@ fn run(seed: i64, step: &str, delay: i64) -> Trace {
         );
         steps.push((time, waking));
     }
-    for tick in (5..time - 100_000).step_by(100_000) {
+    for tick in (5..time).step_by(100_000) {
         steps.push((tick, format!("3 nanosleep(; {tick} 3 switch 4 1 0")));
         let end = tick + 99_990;
+        if end > time {
+            break;
+        }
         steps.push((end, format!("3 softirq 8; {end} 3 waking 4; {end} 3 /softirq 8; {end} 3 switch 0 0 4; {end} 3 )nanosleep 0")));
     }
     steps.sort_by_key(|it| it.0);
@@ -77,6 +82,8 @@ fn an_injected_delay_comes_first() {
         ("layout", "span layout own"),
         ("fsync", "syscall fsync own"),
         ("preempted", "thread t1 runnable"),
+        ("computation", "span frame own"),
+        ("interrupt", "thread t1 interrupted"),
     ] {
         let rows = diff(&run(1, "", 0), &run(2, step, 5_000_000));
         assert_eq!(name(&rows[0]), first);
@@ -102,7 +109,11 @@ fn an_injected_delay_comes_first() {
 #[test]
 fn jitter_is_noise_and_a_gain_fails_no_check() {
     let rows = diff(&run(1, "", 0), &run(2, "", 0));
-    assert!(rows.len() > 5 && rows.iter().all(|row| row.verdict == Verdict::Noise));
+    let changed = rows
+        .iter()
+        .filter(|row| row.verdict != Verdict::Noise)
+        .map(|row| (name(row), row.change()));
+    assert_eq!((rows.len() > 5, Vec::from_iter(changed)), (true, vec![]));
     let rows = diff(&run(1, "fsync", 5_000_000), &run(2, "", 0));
     assert!(rows[0].change() < 0 && !rows.iter().any(|row| row.grew_by_more_than(0.0)));
 }

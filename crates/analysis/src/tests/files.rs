@@ -111,6 +111,12 @@ fn nothing_is_known_after_a_loss() {
 }
 
 #[test]
+fn nothing_is_known_while_another_cpu_loses_events() {
+    let steps = format!("1 packet; 1 skip 50; {}; 0 read( fd=4", open("/b", 0, 4));
+    assert_eq!(files(&steps), ["?"]);
+}
+
+#[test]
 fn a_state_dump_goes_by_process_or_by_the_address_of_the_table() {
     for (lttng, of_thread, of_file) in [
         (11, "", "pid=7"),

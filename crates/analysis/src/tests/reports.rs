@@ -39,6 +39,17 @@ fn calls_pair_by_thread_and_restart_codes_are_no_errors() {
 }
 
 #[test]
+fn the_return_from_a_signal_handler_is_no_call_that_failed() {
+    // Its result is whatever the interrupted code had in that register.
+    let trace = Trace::new("0 0 switch 0 0 1; 1 0 rt_sigreturn(; 2 0 )rt_sigreturn -4");
+    let report = trace.report(Kind::Syscalls);
+    assert_eq!(
+        [rows(&report, 0), rows(&report, 1)].concat(),
+        ["rt_sigreturn: 0+1 in 0"]
+    );
+}
+
+#[test]
 fn old_lttng_has_one_exit_for_all_calls() {
     let script = "0 0 switch 0 0 1; 1 0 sys_open filename=/a flags=0; 3 0 exit_syscall ret=3; 4 0 sys_read fd=3; 9 0 exit_syscall ret=1";
     let report = Trace::of(("3.10.0", 4), script).report(Kind::Syscalls);

@@ -40,7 +40,13 @@ fn a_lost_packet_between_a_start_and_an_end_invents_no_duration() {
         "1 0 +1; 2 0 -1; 10 0 +1; 20 0 skip 50; 51 0 switch 1 0 1; 60 0 -1; 70 0 +1; 73 0 -1",
     );
     assert_eq!(spans(&trace), ["0x1 | 4 ns: 2+1 in 4"]);
-    assert!(trace.report(Kind::Spans).notes[0].ends_with("events are missing in between"));
+    let notes = trace.report(Kind::Spans).notes;
+    assert!(
+        notes
+            .iter()
+            .any(|it| it.starts_with("1 case left without a duration")),
+        "{notes:?}"
+    );
 }
 
 #[test]
@@ -56,6 +62,15 @@ fn markers_nest_by_thread_or_match_by_cookie() {
             "draw|all | 4 ns: 1+0 in 4"
         ]
     );
+}
+
+#[test]
+fn spans_of_different_sources_do_not_end_each_other() {
+    let script =
+        "1 0 +1; 2 0 lttng_logger msg=B|1|frame; 3 0 -1; 4 0 +1; 9 0 lttng_logger msg=E; 10 0 -1";
+    let spans = spans(&functions(script));
+    let counts = spans.iter().map(|it| it.split_once(": ").unwrap().1);
+    assert_eq!(Vec::from_iter(counts), ["2+0 in 8", "1+0 in 7"]);
 }
 
 #[test]

@@ -68,7 +68,7 @@ fn a_wake_up_from_an_interrupt_is_not_blamed_on_the_thread_that_it_stopped() {
         ),
         (
             "499 1 softirq 3; 500 1 waking 1; 500 1 /softirq 3",
-            "492 ns for a network packet",
+            "491 ns for a network packet",
         ),
         // The interrupt itself is not recorded.
         (
@@ -108,7 +108,7 @@ fn a_packet_from_the_same_machine_leads_to_its_sender() {
     let by_softirq = "400 1 raise 3; 450 1 softirq 3; 500 1 waking 1; 500 1 /softirq 3";
     for steps in [by_buffer, by_softirq] {
         let expected = [
-            "t1/1 waited 491 ns for a packet from t2/2,",
+            "t1/1 waited 490 ns for a packet from t2/2,",
             ">which ran for 390 ns",
         ];
         assert_eq!(told(&format!("{ASLEEP}{steps}{RESUMED}"), 1, 100), expected);
@@ -116,7 +116,7 @@ fn a_packet_from_the_same_machine_leads_to_its_sender() {
     let foreign = by_buffer.replace("skb skbaddr=7", "skb skbaddr=8");
     assert_eq!(
         told(&format!("{ASLEEP}{foreign}{RESUMED}"), 1, 100),
-        ["t1/1 waited 491 ns for a network packet"]
+        ["t1/1 waited 490 ns for a network packet"]
     );
 }
 
@@ -281,5 +281,73 @@ fn a_very_long_chain_ends_cleanly() {
             "which ran for 1 ms"
         ]
     );
-    assert!(chain(3000)[2].ends_with("passes the limit of 1000 threads"));
+    assert!(chain(3000)[1].ends_with("passes the limit of 1000 threads"));
+}
+
+fn findings(script: &str, end: i64) -> Vec<String> {
+    let trace = Trace::new(script);
+    let (findings, _) = trace.history().findings(&trace.system, 0..end, 5).unwrap();
+    let texts = findings
+        .iter()
+        .map(|it| format!("{}: {}", it.kind, it.claims[0].text));
+    texts.collect()
+}
+
+#[test]
+fn waiting_for_work_is_no_inversion() {
+    let script = |call: &str| {
+        format!(
+            "0 0 switch 0 0 1 20 -51; 5 0 {call}; 10 0 switch 1 1 2 -51 20; 20 0 switch 2 0 3 20 -11
+            900 0 switch 3 1 2 -11 20; 910 0 waking 1; 911 0 switch 2 0 1 20 -51; 920 0 switch 1 1 2 -51 20"
+        )
+    };
+    let inversions = |call| answer(&script(call), 1, 100).inversions.len();
+    assert_eq!(
+        ["futex( uaddr=8 op=0 val=2", "epoll_wait( epfd=3"].map(inversions),
+        [1, 0]
+    );
+}
+
+#[test]
+fn a_deadlock_is_a_finding_and_a_wait_on_a_condition_is_not() {
+    let script = "0 0 switch 0 0 1; 1 0 futex( uaddr=16 op=0 val=2; 2 0 switch 1 1 2
+        3 0 futex( uaddr=32 op=0 val=1; 4 0 )futex 0; 5 0 futex( uaddr=32 op=0 val=2; 6 0 switch 2 1 0
+        - 0 waking 1; 1002 0 irq 1";
+    assert_eq!(
+        findings(script, 1002),
+        ["lock: t1/1 waited 1 us on futex 0x10, and had not been woken when the trace ended"]
+    );
+}
+
+#[test]
+fn a_wait_for_a_lock_of_the_kernel_names_it() {
+    let script = "0 0 switch 0 0 1; 0 1 switch 0 0 2; 1 0 write( fd=1; 5 0 contention_begin lock_addr=48 flags=32
+        10 0 switch 1 2 0; 500 1 waking 1; 502 0 switch 0 0 1; 503 0 contention_end lock_addr=48; 504 0 )write 1";
+    assert_eq!(
+        told(script, 1, 100)[0],
+        "t1/1 waited 490 ns on kernel lock 0x30, woken by t2/2,"
+    );
+}
+
+#[test]
+fn the_threads_of_a_pool_are_one_cause() {
+    let round = |it: i64| {
+        let (time, worker) = (1000 * it, 10 + it);
+        format!(
+            "{time} 1 switch {} 1 {worker}; {} 0 switch 1 1 0; {end} 1 waking 1; {} 0 switch 0 0 1;",
+            worker - 1,
+            time + 10,
+            time + 911,
+            end = time + 910
+        )
+    };
+    let trace = Trace::new(&format!(
+        "0 0 switch 0 0 1; {}",
+        String::from_iter((0..60).map(round))
+    ));
+    let mut history = trace.history();
+    let waiter = thread(&history, 1);
+    let answer = history.why(&trace.system, waiter, 0..59_910).unwrap();
+    let first = &answer.paragraphs[0][0];
+    assert_eq!((first.total, first.count), (54_000, 60), "{}", first.text);
 }

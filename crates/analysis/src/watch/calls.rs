@@ -1,5 +1,6 @@
 //! The call that each thread is in: a system call, or an RTOS's call that blocks.
 
+use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 use sillage_model::{Descriptor, Event, EventClass, Field, Scope};
 use sillage_system::calls::{Argument, ByCall, Call};
@@ -8,6 +9,8 @@ use sillage_system::{NO_PATH, System};
 use super::{Seen, Start};
 use crate::Cast;
 use crate::names::{Name, Names};
+
+const MOST_FUTEXES: usize = 1 << 20;
 
 /// What a call is about.
 #[derive(
@@ -20,6 +23,8 @@ pub enum Subject {
     File(Name),
     /// One whose file the trace does not tell.
     Descriptor(i32),
+    /// One that a call refused with EBADF.
+    BadDescriptor(i32),
     /// A path that the tracer did not copy.
     SomePath,
     /// A futex, or an RTOS's object, that the call waits on.
@@ -28,26 +33,16 @@ pub enum Subject {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Lock {
-    /// With priority inheritance, or holding the 2 by which the C libraries and Rust mean a mutex
-    /// that has waiters.
-    MutexFutex,
     Futex,
+    Kernel,
+    /// These two are an RTOS's.
     Mutex,
     Semaphore,
 }
 
 impl Lock {
     pub fn noun(self) -> &'static str {
-        match self {
-            Self::MutexFutex | Self::Futex => "futex",
-            Self::Mutex => "mutex",
-            Self::Semaphore => "semaphore",
-        }
-    }
-
-    /// A thread may wait on the others because it has nothing to do.
-    pub fn is_mutex(self) -> bool {
-        matches!(self, Self::MutexFutex | Self::Mutex)
+        ["futex", "kernel lock", "mutex", "semaphore"][self as usize]
     }
 }
 
@@ -57,6 +52,7 @@ impl Subject {
             Self::None => return None,
             Self::File(name) => cast.text(name).into(),
             Self::Descriptor(number) => format!("fd {number} ({NO_PATH})"),
+            Self::BadDescriptor(number) => format!("fd {number}"),
             Self::SomePath => format!("a file ({NO_PATH})"),
             Self::Lock(lock, address) => format!("{} {address:#x}", lock.noun()),
         })
@@ -89,13 +85,15 @@ pub struct Calls {
     known: ByCall<Known>,
     /// By class.
     blocking: Vec<Option<Box<Blocking>>>,
-    /// By trace, whether it has both `raw_syscalls` and `syscalls`.
-    has_both: Vec<bool>,
+    /// By class. Where both `raw_syscalls` and `syscalls` were recorded, one of them is left out.
+    is_repeat: Vec<bool>,
 }
 
 struct Known {
     name: Option<Name>,
     takes_path: bool,
+    /// `rt_sigreturn` has no exit. The one that ftrace logs for it has no number, and no result.
+    is_unpaired: bool,
     /// The address, the operation and the value.
     futex: Option<[Option<Argument>; 3]>,
 }
@@ -136,7 +134,9 @@ impl Known {
     fn of(call: &Call, class: &EventClass, names: &mut Names) -> Self {
         let argument = |name| call.argument(class, &[name]);
         Self {
-            name: (!call.name.is_empty()).then(|| names.add(&call.name)),
+            name: (!call.name.is_empty()).then(|| names.add_past_limit(&call.name)),
+            is_unpaired: call.name.ends_with("sigreturn")
+                || call.is_exit && &*call.name == sillage_system::calls::UNKNOWN,
             takes_path: call
                 .argument(class, &sillage_system::calls::PATHS)
                 .is_some(),
@@ -155,26 +155,24 @@ impl Calls {
         let has = |trace, prefix| {
             (system.classes().iter()).any(|it| it.trace == trace && it.name.starts_with(prefix))
         };
-        let has_both = |trace: usize| {
+        let has_both = Vec::from_iter((0..system.platforms.len()).map(|trace| {
             system.platforms[trace].uses_kernel_names()
                 && has(trace, "raw_syscalls:")
                 && has(trace, "syscalls:")
+        }));
+        let is_repeat = |class: &EventClass| {
+            has_both[class.trace]
+                && class.name.starts_with("raw_") != system.platform_of(class).knows_architecture()
         };
         Self {
-            has_both: (0..system.platforms.len()).map(has_both).collect(),
+            is_repeat: system.classes().iter().map(is_repeat).collect(),
             known: ByCall::default(),
             blocking: system.classes().iter().map(&mut blocking).collect(),
         }
     }
 
-    /// Whether each entry and each exit may be recorded twice.
-    #[inline]
-    pub fn come_twice(&self, trace: u32) -> bool {
-        self.has_both[trace as usize]
-    }
-
     pub fn includes(&self, system: &System, class: usize) -> bool {
-        system.is_call(class) || self.blocking[class].is_some()
+        system.is_call(class) && !self.is_repeat[class] || self.blocking[class].is_some()
     }
 
     #[inline(always)]
@@ -203,6 +201,11 @@ impl Calls {
 
 impl Step<'_> {
     #[inline(always)]
+    pub fn is_unpaired(&self) -> bool {
+        matches!(self.form, Form::System(_, known) if known.is_unpaired)
+    }
+
+    #[inline(always)]
     pub fn result(&self, event: &Event<'_>) -> Option<i64> {
         match self.form {
             Form::System(call, _) => call.result(event),
@@ -212,7 +215,13 @@ impl Step<'_> {
 
     /// Fills `open` in place: to copy what was just written would stall on every call.
     #[inline(always)]
-    pub fn enter(&self, seen: &Seen<'_>, names: &mut Names, open: &mut OpenCall) {
+    pub fn enter(
+        &self,
+        seen: &Seen<'_>,
+        names: &mut Names,
+        plain_futexes: &mut HashSet<u64>,
+        open: &mut OpenCall,
+    ) {
         let event = seen.event;
         (open.name, open.start, open.subjects) = (
             self.name.unwrap_or_default(),
@@ -232,7 +241,12 @@ impl Step<'_> {
                 },
             ) => {
                 let arguments = arguments.each_ref().map(|it| it.as_ref()?.read(event));
-                open.subjects[0] = awaited_futex(arguments).unwrap_or_default();
+                if let Some((address, is_as_mutex)) = awaited_futex(arguments) {
+                    open.subjects[0] = Subject::Lock(Lock::Futex, address);
+                    plain_futexes.extend(
+                        (!is_as_mutex && plain_futexes.len() < MOST_FUTEXES).then_some(address),
+                    );
+                }
             }
             Form::System(
                 call,
@@ -258,11 +272,13 @@ fn file_of(descriptor: &Descriptor, names: &mut Names) -> Subject {
 }
 
 fn path_of(call: &Call, seen: &Seen<'_>, names: &mut Names) -> Subject {
-    let path = call.path.as_ref().and_then(|path| seen.event.text(path));
-    match (
-        path.map(String::from_utf8_lossy),
-        seen.event.descriptors().next(),
-    ) {
+    let event = seen.event;
+    let path = call.path.as_ref().and_then(|path| event.text(path));
+    let number = call.directory.as_ref().and_then(|it| it.read(event));
+    let directory = event
+        .descriptors()
+        .find(|it| number.map(|it| it as i32) == Some(it.number));
+    match (path.map(String::from_utf8_lossy), directory) {
         // With AT_EMPTY_PATH, the call is about the descriptor itself.
         (Some(path), Some(descriptor)) if path.is_empty() => file_of(descriptor, names),
         (Some(path), directory) if !path.is_empty() => {
@@ -273,18 +289,20 @@ fn path_of(call: &Call, seen: &Seen<'_>, names: &mut Names) -> Subject {
     }
 }
 
-fn awaited_futex([address, operation, value]: [Option<i64>; 3]) -> Option<Subject> {
+/// Its address, and whether this could be a wait for a mutex: one with priority inheritance, or
+/// for the 2 by which the C libraries and Rust mean a mutex that has waiters.
+fn awaited_futex([address, operation, value]: [Option<i64>; 3]) -> Option<(u64, bool)> {
     const WAIT: i64 = 0;
     const LOCK_PI: i64 = 6;
     const WAIT_BITSET: i64 = 9;
     const WAIT_REQUEUE_PI: i64 = 11;
     const LOCK_PI2: i64 = 13;
     // The bits above are FUTEX_PRIVATE_FLAG and FUTEX_CLOCK_REALTIME.
-    let lock = match operation? & 0x7f {
-        LOCK_PI | LOCK_PI2 => Lock::MutexFutex,
-        WAIT | WAIT_BITSET if value.map(|value| value as u32) == Some(2) => Lock::MutexFutex,
-        WAIT | WAIT_BITSET | WAIT_REQUEUE_PI => Lock::Futex,
+    let is_as_mutex = match operation? & 0x7f {
+        LOCK_PI | LOCK_PI2 => true,
+        WAIT | WAIT_BITSET => value.map(|value| value as u32) == Some(2),
+        WAIT_REQUEUE_PI => false,
         _ => return None,
     };
-    Some(Subject::Lock(lock, address? as u64))
+    Some((address? as u64, is_as_mutex))
 }

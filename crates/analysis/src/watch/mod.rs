@@ -111,6 +111,7 @@ pub(crate) struct Shared<'a> {
     pub system: &'a System,
     pub names: Names,
     pub losses: Losses,
+    pub plain_futexes: foldhash::HashSet<u64>,
     threads: PerThread<ThreadState>,
     bare: HashMap<ThreadId, Track>,
     /// By track and by machine, the trace.
@@ -149,10 +150,10 @@ impl Shared<'_> {
         }
     }
 
+    /// Unlike a duration, this outlasts the losses of other CPUs, unless they hide the thread's state.
     pub fn call_of(&self, thread: TrackId) -> Option<&OpenCall> {
         let state = self.threads.get(ThreadId::Track(thread))?;
-        (state.is_in_call && !state.is_broken(state.call.start, &self.losses))
-            .then_some(&state.call)
+        (state.is_in_call && !self.losses.since(state.call.start, true)).then_some(&state.call)
     }
 
     /// The process of the thread that ran.
@@ -211,6 +212,7 @@ impl Pass<'_> {
                 system,
                 names,
                 losses: Losses::default(),
+                plain_futexes: Default::default(),
                 threads: PerThread::default(),
                 bare: HashMap::default(),
                 track_traces: Vec::new(),
@@ -222,11 +224,19 @@ impl Pass<'_> {
         };
         let timeline =
             sillage_timeline::build_with(system, self.jobs, &mut watcher, &mut *self.see);
-        let Shared { bare, names, .. } = watcher.shared;
+        let Shared {
+            bare,
+            names,
+            plain_futexes,
+            ..
+        } = watcher.shared;
         Cast {
+            has_all_calls: crate::notes::has_all_calls(&timeline.missing, system),
+            pools: Default::default(),
             timeline,
             bare,
             names,
+            plain_futexes,
         }
     }
 }
@@ -279,7 +289,6 @@ impl Watcher<'_, '_> {
     #[inline(always)]
     fn call(&mut self, seen: &Seen<'_>) -> Option<()> {
         let (thread, shared) = (seen.thread?, &mut self.shared);
-        let may_repeat = self.calls.come_twice(seen.start.trace);
         let step = self
             .calls
             .step(shared.system, seen.event, &mut shared.names)?;
@@ -287,12 +296,17 @@ impl Watcher<'_, '_> {
         let is_open = state.is_in_call
             && step.name.is_none_or(|name| name == state.call.name)
             && !state.is_broken(state.call.start, &shared.losses);
-        state.is_in_call = !step.is_exit;
-        if may_repeat && is_open != step.is_exit {
+        state.is_in_call = !step.is_exit && !step.is_unpaired();
+        if step.is_exit && step.is_unpaired() {
             return None;
         }
         if !step.is_exit {
-            step.enter(seen, &mut shared.names, &mut state.call);
+            step.enter(
+                seen,
+                &mut shared.names,
+                &mut shared.plain_futexes,
+                &mut state.call,
+            );
         }
         let call = &shared.threads.get(thread)?.call;
         if !step.is_exit {
@@ -336,8 +350,13 @@ impl Sink for Watcher<'_, '_> {
             change.state = Some(State::Running);
         }
         (self.followers.iter_mut()).for_each(|it| it.change(track, change, &mut self.shared));
-        let arrived = &mut self.shared.threads.of_track(track).arrived;
-        *arrived = is_on_cpu.then(|| arrived.unwrap_or(change.time));
+        let thread = self.shared.threads.of_track(track);
+        thread.arrived = is_on_cpu.then(|| thread.arrived.unwrap_or(change.time));
+        if change.state == Some(State::Unknown)
+            && self.shared.losses.since(thread.call.start, false)
+        {
+            thread.is_in_call = false;
+        }
     }
 
     fn served(&mut self, service: Service, machine: usize, cpu: u16, time: i64) {

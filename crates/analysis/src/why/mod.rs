@@ -1,7 +1,11 @@
 //! Where a thread's time went, and what it was waiting for.
 
+mod cause;
 mod findings;
+mod paragraphs;
+mod phrases;
 mod sentences;
+mod sum;
 mod tree;
 mod walk;
 
@@ -12,21 +16,21 @@ use std::ops::Range;
 use sillage_system::System;
 use sillage_timeline::{Recorder, State, TrackId, TrackKind};
 
-use crate::History;
-use crate::history::{Doing, Near};
-use crate::words::{count, duration};
+use crate::history::{Doing, Near, Waker};
+use crate::{History, notes};
+use cause::{Cause, state_of};
 pub use findings::Finding;
-use sentences::Teller;
-pub(crate) use sentences::request_text;
-use tree::{Cause, Key, Sample, Tree, length};
+use phrases::Teller;
+pub(crate) use phrases::request_text;
+use sum::length;
+use tree::{Key, Tree};
 use walk::Visit;
 
 /// The words for a thread's time, as `report threads` has them.
 pub const STATES: [&str; 5] = ["running", "runnable", "sleeping", "blocked", "unknown"];
-const MOST_PARAGRAPHS: usize = 8;
 const MOST_INVERSIONS: usize = 3;
-/// A cause has a paragraph if it is this part of the time.
-const LEAST_SHARE: u64 = 50;
+const LOSSES_MEAN: &str =
+    "a path ends where they hide a thread, and a wait across them may have had other causes";
 
 /// One line of an answer. Its texts hold text from the trace.
 #[derive(Clone, Debug)]
@@ -45,6 +49,8 @@ pub struct Claim {
 pub struct Answer {
     /// The thread's own time, by [`STATES`].
     pub states: [u64; 5],
+    /// The part of the unknown in which an RTOS's thread is known to be off the CPU.
+    pub not_running: u64,
     /// The largest cause first.
     pub paragraphs: Vec<Vec<Claim>>,
     /// On the causes that are too small for a paragraph.
@@ -75,25 +81,6 @@ pub struct Piece {
     pub cause: String,
 }
 
-impl Cause {
-    fn word(self) -> &'static str {
-        match self {
-            Self::Running => "running",
-            Self::Interrupted(_) => "interrupted",
-            Self::Runnable => "cpu",
-            Self::Thread(_) | Self::Fork(_) => "thread",
-            Self::Packet(_) => "network",
-            Self::Waking => "waking",
-            Self::Timer => "timer",
-            Self::Disk(..) => "disk",
-            Self::Interrupt(_) => "interrupt",
-            Self::Unended => "unended",
-            Self::Lost => "lost",
-            Self::OffCpu | Self::Unseen | Self::Unknown => "unknown",
-        }
-    }
-}
-
 impl History {
     /// Whether the track is a thread's that has states.
     pub fn has_thread(&self, track: TrackId) -> bool {
@@ -119,7 +106,7 @@ impl History {
             stretch.map(|it| {
                 (
                     it.begin..it.end,
-                    tree::state_of(it.doing) == 0,
+                    state_of(it.doing) == 0,
                     matches!(it.doing, Doing::Unknown),
                 )
             })
@@ -158,14 +145,20 @@ impl History {
                     return Ok(());
                 };
                 let (stretch, kind) = (&step.stretch, Cause::of(step, machine, stretches));
-                let mut cause = teller.doing(kind, Sample::of(stretch).transfer);
+                let mut cause = teller.doing(
+                    kind,
+                    match stretch.doing {
+                        Doing::Waiting(_, Waker::Disk(transfer)) => Some(transfer),
+                        _ => None,
+                    },
+                );
                 if matches!(kind, Cause::Disk(..)) {
                     cause.insert_str("waiting for ".len(), "the disk: ");
                 }
                 if let Some(call) = stretch.call {
                     cause = format!("{cause}, in {}", teller.call((call.name, call.subject)));
                 }
-                let state = STATES[tree::state_of(stretch.doing)];
+                let state = STATES[state_of(stretch.doing)];
                 each(
                     cast,
                     Piece {
@@ -173,7 +166,7 @@ impl History {
                         times,
                         depth: step.depth,
                         state,
-                        kind: kind.word(),
+                        kind: kind.words().0,
                         cause,
                     },
                 )
@@ -182,16 +175,13 @@ impl History {
     }
 
     fn tree(&mut self, thread: TrackId, times: Range<i64>) -> io::Result<Tree> {
-        let (mut tree, machine) = (
-            Tree::new(thread),
-            self.cast.timeline.tracks[thread as usize].machine,
-        );
+        let mut tree = Tree::new();
         walk::walk(
             &mut self.stretches,
             thread,
             times,
             |step, visit, stretches| match visit {
-                Visit::Step => tree.add(step, machine, stretches),
+                Visit::Step => tree.add(step, &self.cast, stretches),
                 Visit::Piece(_) => Ok(()),
             },
         )?;
@@ -217,47 +207,33 @@ impl History {
         times: Range<i64>,
     ) -> io::Result<Answer> {
         let tree = self.tree(thread, times.clone())?;
-        let (least, tops) = (length(&times) / LEAST_SHARE, &tree.nodes[0].children);
-        let told = (tops.iter().take(MOST_PARAGRAPHS).skip(1))
-            .take_while(|&&top| tree.nodes[top].sum.total >= least);
-        let (told, rest) = tops.split_at((1 + told.count()).min(tops.len()));
-        let rest_total = rest.iter().map(|&top| tree.nodes[top].sum.total).sum();
+        let (paragraphs, rest) = Teller(&self.cast).paragraphs(&tree, &times);
         let rivals = tree.held_off_by.iter().map(|(&thread, sum)| Rival {
             thread,
             total: sum.total,
-            priority: sum.sample.priority.map(|it| it.text()),
+            priority: sum.sample.map(|it| it.text()),
         });
         let mut held_off_by = Vec::from_iter(rivals);
         held_off_by.sort_by_key(|rival| (Reverse(rival.total), rival.thread));
         Ok(Answer {
             states: tree.states,
-            paragraphs: told
-                .iter()
-                .map(|&top| Teller(&self.cast).paragraph(&tree, top, least / 2))
-                .collect(),
-            rest: (!rest.is_empty()).then(|| {
-                format!(
-                    "The other {} went to {}.",
-                    duration(rest_total),
-                    count(rest.len() as u64, "smaller cause")
-                )
-            }),
-            inversions: self.inversions(&tree, least.min(1_000_000)),
+            not_running: (tree.nodes[0].children.iter().map(|&top| &tree.nodes[top]))
+                .filter(|it| it.cause() == Some(Cause::OffCpu))
+                .map(|it| it.sum.total)
+                .sum(),
+            paragraphs,
+            rest,
+            inversions: self.inversions(&tree, (length(&times) / 50).min(1_000_000)),
             held_off_by,
-            notes: self.notes(system, thread, &times, &tree),
+            notes: self.notes(system, &times, &tree),
         })
     }
 
-    fn notes(
-        &self,
-        system: &System,
-        thread: TrackId,
-        times: &Range<i64>,
-        tree: &Tree,
-    ) -> Vec<String> {
+    fn notes(&self, system: &System, times: &Range<i64>, tree: &Tree) -> Vec<String> {
         let has = |is_it: &dyn Fn(Cause, Option<State>) -> bool| {
-            (tree.nodes.iter())
-                .any(|it| matches!(it.key, Key::Cause { cause, state, .. } if is_it(cause, state)))
+            (tree.nodes.iter()).any(
+                |it| matches!(it.key(), Key::Cause { cause, state, .. } if is_it(cause, state)),
+            )
         };
         let recorder = Recorder::of(system);
         let is_lttng = !matches!(recorder, Some(Recorder::Perf | Recorder::TraceCmd));
@@ -282,8 +258,9 @@ impl History {
                 }),
             ),
         ];
-        let mut notes = crate::reports::lacks(
+        let mut notes = notes::lacks(
             &self.cast,
+            system,
             &Vec::from_iter(needs.iter().filter(|it| it.1).map(|it| it.0)),
         );
         if !is_lttng && has(&|cause, _| cause == Cause::Interrupt(None)) {
@@ -292,19 +269,7 @@ impl History {
                 format!("this trace does not tell which interrupts woke threads; to get that: {it}")
             }));
         }
-        let machine = self.cast.timeline.tracks[thread as usize].machine;
-        if self.stretches.has_loss(machine, times) {
-            notes.push(loss_note(system));
-        }
+        notes.extend(notes::losses(&self.cast, system, times, LOSSES_MEAN));
         notes
     }
-}
-
-fn loss_note(system: &System) -> String {
-    let advice = Recorder::of(system)
-        .map(|it| format!("; if the buffers were too small: {}", it.larger_buffers()));
-    format!(
-        "events are missing in this range: a path ends where they hide a thread, and a wait near them may have had other causes{}",
-        advice.unwrap_or_default()
-    )
 }

@@ -3,11 +3,14 @@
 use std::io;
 use std::ops::Range;
 
-use foldhash::HashMap;
-use sillage_timeline::{Operation, State, TrackId, Transfer};
+use foldhash::{HashMap, HashSet};
+use sillage_timeline::{State, TrackId, Transfer};
 
-use super::walk::Step;
-use crate::history::{Doing, InCall, Priority, Stretch, Stretches, Waker};
+use super::cause::{Cause, state_of};
+use super::sum::{Sum, length};
+use super::walk::{Cut, Step};
+use crate::Cast;
+use crate::history::{Doing, Priority, Stretch, Stretches, Waker};
 use crate::names::Name;
 use crate::watch::Subject;
 
@@ -15,31 +18,11 @@ use crate::watch::Subject;
 const MOST_NODES: usize = 200_000;
 
 pub type Call = (Name, Subject);
+type Ranked = (TrackId, Priority);
 
-/// What a thread does, without the times.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Cause {
-    Running,
-    Interrupted(TrackId),
-    Runnable,
-    /// An RTOS's thread that may be ready or blocked.
-    OffCpu,
-    Thread(TrackId),
-    /// Its waker has acted, and the kernel has yet to queue it.
-    Waking,
-    Fork(TrackId),
-    Packet(Option<TrackId>),
-    Timer,
-    Disk(TrackId, Operation),
-    Interrupt(Option<TrackId>),
-    Unseen,
-    Unended,
-    Lost,
-    Unknown,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Key {
+    #[default]
     Root,
     /// Only the thread that is asked about has the call here. For the others it is a node above.
     Cause {
@@ -60,124 +43,83 @@ pub enum Holder {
     Unknown,
 }
 
-#[derive(Clone, Default)]
-pub struct Sum {
-    pub total: u64,
-    pub count: u64,
-    pub longest: Range<i64>,
-    /// Of the longest.
-    pub sample: Sample,
-    latest: Range<i64>,
-    /// What tells one call from the next.
-    instance: i64,
-}
-
 #[derive(Clone, Copy, Default)]
 pub struct Sample {
+    pub key: Key,
+    pub thread: TrackId,
     pub priority: Option<Priority>,
     pub cpu: Option<u16>,
     pub transfer: Option<Transfer>,
 }
 
+#[derive(Default)]
 pub struct Node {
-    pub key: Key,
-    pub thread: TrackId,
-    pub sum: Sum,
+    pub sum: Sum<Sample>,
+    /// The threads that its key names: more than one if they are of a pool.
+    pub parties: HashSet<TrackId>,
     pub children: Vec<usize>,
-    pub is_cut: bool,
+    pub cut: Option<Cut>,
 }
 
 /// An urgent thread waits for a less urgent one, which a third one between them keeps from running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Inversion {
-    pub waiter: (TrackId, Priority),
-    pub awaited: (TrackId, Priority),
-    pub intruder: (TrackId, Priority),
+    pub waiter: Ranked,
+    pub awaited: Ranked,
+    pub intruder: Ranked,
 }
 
 pub struct Tree {
     /// The root first.
     pub nodes: Vec<Node>,
     places: HashMap<(usize, Key), usize>,
-    /// By depth: the node of the wait that steps are inside, and the most urgent thread that waits.
-    open: Vec<(Option<usize>, Option<(TrackId, Priority)>)>,
-    pub held_off_by: HashMap<TrackId, Sum>,
+    /// By depth: the node of the wait that steps are inside, and the most urgent thread that is
+    /// held up by them.
+    open: Vec<(Option<usize>, Option<Ranked>)>,
+    pub held_off_by: HashMap<TrackId, Sum<Option<Priority>>>,
     pub inversions: HashMap<Inversion, Sum>,
-    /// The thread's own time: running, runnable, sleeping, blocked and unknown.
+    /// The thread's own time, by [`STATES`](super::STATES).
     pub states: [u64; 5],
 }
 
-impl Sum {
-    pub fn add(&mut self, times: Range<i64>, instance: i64, sample: Sample) {
-        self.total += length(&times);
-        if self.count > 0 && self.latest.end == times.start && self.instance == instance {
-            self.latest.end = times.end;
-        } else {
-            (self.count, self.latest, self.instance) = (self.count + 1, times, instance);
-        }
-        if length(&self.latest) > length(&self.longest) {
-            (self.longest, self.sample) = (self.latest.clone(), sample);
+impl Key {
+    fn thread(&mut self) -> Option<&mut TrackId> {
+        match self {
+            Self::Cause { cause, .. } => cause.thread(),
+            Self::Holder(Holder::Thread(thread)) => Some(thread),
+            _ => None,
         }
     }
 }
 
-pub fn length(times: &Range<i64>) -> u64 {
-    times.end.abs_diff(times.start)
-}
-
-/// An index in [`Tree::states`].
-pub fn state_of(doing: Doing) -> usize {
-    match doing {
-        Doing::Running | Doing::Interrupted(_) => 0,
-        Doing::Runnable => 1,
-        Doing::Waiting(State::Uninterruptible | State::Blocked, _) => 3,
-        Doing::Waiting(State::NotRunning, _) => 4,
-        Doing::Waiting(..) => 2,
-        Doing::Unborn(..) | Doing::Unknown | Doing::Holding(..) | Doing::Idle => 4,
+impl Node {
+    pub fn key(&self) -> Key {
+        self.sum.sample.key
     }
-}
 
-impl Cause {
-    pub fn of(step: &Step, machine: usize, stretches: &Stretches) -> Self {
-        match step.stretch.doing {
-            Doing::Running => Self::Running,
-            Doing::Interrupted(by) => Self::Interrupted(by),
-            Doing::Runnable => Self::Runnable,
-            Doing::Unborn(parent, _) => Self::Fork(parent),
-            Doing::Waiting(State::NotRunning, Waker::Unseen | Waker::Nothing)
-                if step.stretch.call.is_none() =>
-            {
-                Self::OffCpu
-            }
-            Doing::Waiting(_, waker) => match waker {
-                Waker::Nothing => Self::Unended,
-                Waker::Unseen
-                    if stretches
-                        .has_loss(machine, &(step.stretch.end - 1..step.stretch.end + 1)) =>
-                {
-                    Self::Lost
-                }
-                Waker::Unseen => Self::Unseen,
-                Waker::Thread(_, time) if time <= step.times.start => Self::Waking,
-                Waker::Thread(thread, _) => Self::Thread(thread),
-                Waker::Timer => Self::Timer,
-                Waker::Disk(transfer) => Self::Disk(transfer.disk, transfer.operation),
-                Waker::Packet(sender) => Self::Packet(sender.map(|it| it.0)),
-                Waker::Interrupt(track) => Self::Interrupt(track),
-            },
-            _ if stretches.has_loss(machine, &step.times) => Self::Lost,
-            _ => Self::Unknown,
+    pub fn cause(&self) -> Option<Cause> {
+        match self.key() {
+            Key::Cause { cause, .. } => Some(cause),
+            _ => None,
         }
+    }
+
+    /// Whether it is a wait for a thread.
+    pub fn is_hop(&self) -> bool {
+        self.cause()
+            .is_some_and(|mut cause| cause.thread().is_some())
     }
 }
 
 impl Sample {
-    pub fn of(stretch: &Stretch) -> Self {
-        let transfer = match stretch.doing {
-            Doing::Waiting(_, Waker::Disk(transfer)) => Some(transfer),
+    fn of(key: Key, thread: TrackId, stretch: &Stretch) -> Self {
+        let transfer = match (key, stretch.doing) {
+            (Key::Cause { .. }, Doing::Waiting(_, Waker::Disk(transfer))) => Some(transfer),
             _ => None,
         };
         Self {
+            key,
+            thread,
             priority: stretch.priority,
             cpu: stretch.cpu,
             transfer,
@@ -185,16 +127,42 @@ impl Sample {
     }
 }
 
+/// The kinds of sleep that have words of their own.
+fn notable_state(step: &Step, cast: &Cast) -> Option<State> {
+    match step.stretch.doing {
+        Doing::Waiting(State::Sleeping, _) if cast.is_kernel(step.thread) => {
+            Some(State::IdleWorker)
+        }
+        Doing::Waiting(
+            state @ (State::Stopped | State::Zombie | State::IdleWorker | State::Uninterruptible),
+            _,
+        ) => Some(state),
+        _ => None,
+    }
+}
+
+/// Whether the thread has work to go on with, for all that the trace tells. One that waits for
+/// want of work is held up by nobody.
+pub fn is_held_up(thread: TrackId, stretch: &Stretch, cast: &Cast) -> bool {
+    match (stretch.doing, stretch.call) {
+        (Doing::Waiting(State::Uninterruptible | State::Blocked, _), _) => true,
+        (Doing::Waiting(State::Sleeping | State::Waiting, _), Some(call)) => {
+            let name = cast.text(call.name);
+            matches!(call.subject, Subject::Lock(..))
+                || matches!(name, "flock" | "fcntl" | "fcntl64" | "semop" | "semtimedop")
+                || name.starts_with("system call ")
+        }
+        (Doing::Waiting(State::Sleeping, _), None) => {
+            !cast.has_all_calls && !cast.is_kernel(thread)
+        }
+        _ => false,
+    }
+}
+
 impl Tree {
-    pub fn new(thread: TrackId) -> Self {
+    pub fn new() -> Self {
         Self {
-            nodes: vec![Node {
-                key: Key::Root,
-                thread,
-                sum: Sum::default(),
-                children: Vec::new(),
-                is_cut: false,
-            }],
+            nodes: vec![Node::default()],
             places: HashMap::default(),
             open: vec![(Some(0), None)],
             held_off_by: HashMap::default(),
@@ -203,160 +171,143 @@ impl Tree {
         }
     }
 
-    fn child(&mut self, parent: Option<usize>, key: Key, thread: TrackId) -> Option<usize> {
-        let (parent, next) = (parent?, self.nodes.len());
-        if let Some(&known) = self.places.get(&(parent, key)) {
-            return Some(known);
-        }
-        (next < MOST_NODES).then(|| {
-            self.nodes.push(Node {
-                key,
-                thread,
-                sum: Sum::default(),
-                children: Vec::new(),
-                is_cut: false,
-            });
-            self.nodes[parent].children.push(next);
-            self.places.insert((parent, key), next);
-            next
-        })
-    }
-
     fn add_to(
         &mut self,
         parent: Option<usize>,
-        key: Key,
-        step: &Step,
-        instance: i64,
+        sample: Sample,
+        (times, instance, is_doubtful): (&Range<i64>, i64, bool),
+        cast: &Cast,
     ) -> Option<usize> {
-        let node = self.child(parent, key, step.thread)?;
+        let (parent, mut key) = (parent?, sample.key);
+        let party = key
+            .thread()
+            .map(|thread| std::mem::replace(thread, cast.pool_of(*thread)));
+        let node = match self.places.get(&(parent, key)) {
+            Some(&known) => known,
+            None if self.nodes.len() == MOST_NODES => return None,
+            None => {
+                let new = self.nodes.len();
+                self.nodes.push(Node::default());
+                self.nodes[parent].children.push(new);
+                self.places.insert((parent, key), new);
+                new
+            }
+        };
+        self.nodes[node].parties.extend(party);
         self.nodes[node]
             .sum
-            .add(step.times.clone(), instance, Sample::of(&step.stretch));
+            .add(times.clone(), instance, is_doubtful, sample);
         Some(node)
     }
 
-    pub fn add(
-        &mut self,
-        step: &Step,
-        machine: usize,
-        stretches: &mut Stretches,
-    ) -> io::Result<()> {
+    pub fn add(&mut self, step: &Step, cast: &Cast, stretches: &mut Stretches) -> io::Result<()> {
         self.open.truncate(step.depth + 1);
-        let (mut parent, urgent) = self.open[step.depth];
-        let (stretch, cause) = (&step.stretch, Cause::of(step, machine, stretches));
-        let call = stretch.call.map(
-            |InCall {
-                 name,
-                 subject,
-                 since,
-             }| ((name, subject), since),
-        );
-        let state = match stretch.doing {
-            _ if cause == Cause::Waking => None,
-            Doing::Waiting(
-                state @ (State::Stopped
-                | State::Zombie
-                | State::IdleWorker
-                | State::Uninterruptible),
-                _,
-            ) => Some(state),
-            _ => None,
+        let ((mut parent, urgent), stretch) = (self.open[step.depth], &step.stretch);
+        let machine = cast.timeline.tracks[step.thread as usize].machine;
+        let cause = Cause::of(step, machine, stretches);
+        let is_wait = matches!(stretch.doing, Doing::Waiting(..)) && cause != Cause::Waking;
+        let is_doubtful = (is_wait || cause == Cause::Runnable)
+            && cause != Cause::Lost
+            && stretches.has_loss(machine, &step.times);
+        let mut add = |parent, key, instance| {
+            self.add_to(
+                parent,
+                Sample::of(key, step.thread, stretch),
+                (&step.times, instance, is_doubtful),
+                cast,
+            )
         };
-        let (mut own_call, is_wait) = (None, matches!(stretch.doing, Doing::Waiting(..)));
+        let call = stretch
+            .call
+            .map(|call| ((call.name, call.subject), call.since));
+        if let Some((call, since)) = call.filter(|_| step.depth > 0) {
+            parent = add(parent, Key::Call(call), since);
+        }
+        let key = Key::Cause {
+            cause,
+            call: call.filter(|_| is_wait && step.depth == 0).map(|it| it.0),
+            state: notable_state(step, cast).filter(|_| is_wait),
+        };
+        let node = add(parent, key, if is_wait { stretch.begin } else { 0 });
+        if let Some((call, since)) = call.filter(|_| step.depth == 0 && cause == Cause::Running) {
+            add(node, Key::Call(call), since);
+        }
+        if let Some(node) = node.map(|node| &mut self.nodes[node]) {
+            node.cut = step.cut.or(node.cut);
+        }
         if step.depth == 0 {
             self.states[state_of(stretch.doing)] += length(&step.times);
-            own_call = call
-                .filter(|_| is_wait && cause != Cause::Waking)
-                .map(|it| it.0);
-        } else if let Some((call, since)) = call {
-            parent = self.add_to(parent, Key::Call(call), step, since);
         }
-        let instance = if is_wait { stretch.begin } else { 0 };
-        let node = self.add_to(
-            parent,
-            Key::Cause {
-                cause,
-                call: own_call,
-                state,
-            },
-            step,
-            instance,
-        );
-        if let Some(node) = node {
-            self.nodes[node].is_cut |= step.is_cut;
+        if matches!(cause, Cause::Runnable | Cause::OffCpu)
+            && let Some(cpu) = stretch.cpu.and_then(|cpu| stretches.cpu(machine, cpu))
+        {
+            stretches.each(cpu, step.times.clone(), |held| {
+                self.add_holder(step, held, (node, urgent), cast)
+            })?;
         }
-        if let Some((call, since)) = call.filter(|_| step.depth == 0 && cause == Cause::Running) {
-            self.add_to(node, Key::Call(call), step, since);
-        }
-        if matches!(cause, Cause::Runnable | Cause::OffCpu) {
-            self.add_holders(step, (node, urgent), machine, stretches)?;
-        }
-        // A kernel thread that has nothing to do is held up by nobody.
-        let own = stretch
-            .priority
-            .filter(|_| state != Some(State::IdleWorker))
-            .map(|it| (step.thread, it));
-        self.open
-            .push((node, urgent.into_iter().chain(own).min_by_key(|it| it.1)));
+        let own = stretch.priority.map(|priority| (step.thread, priority));
+        let most_urgent = urgent.into_iter().chain(own).min_by_key(|it| it.1);
+        self.open.push((
+            node,
+            most_urgent.filter(|_| {
+                step.stretch.awaited().is_some() && is_held_up(step.thread, stretch, cast)
+            }),
+        ));
         Ok(())
     }
 
-    fn add_holders(
+    /// `held` is a stretch of the CPU that `step` waits for.
+    fn add_holder(
         &mut self,
         step: &Step,
-        (node, urgent): (Option<usize>, Option<(TrackId, Priority)>),
-        machine: usize,
-        stretches: &mut Stretches,
-    ) -> io::Result<()> {
-        let Some(cpu) = step.stretch.cpu.and_then(|cpu| stretches.cpu(machine, cpu)) else {
-            return Ok(());
-        };
-        let is_runnable = matches!(step.stretch.doing, Doing::Runnable);
-        stretches.each(cpu, step.times.clone(), |held| {
-            let times = held.begin.max(step.times.start)..held.end.min(step.times.end);
+        held: &Stretch,
+        (wait, urgent): (Option<usize>, Option<Ranked>),
+        cast: &Cast,
+    ) {
+        let times = held.begin.max(step.times.start)..held.end.min(step.times.end);
+        let mut add = |parent, holder| {
             let sample = Sample {
                 cpu: step.stretch.cpu,
-                ..Sample::of(held)
+                ..Sample::of(Key::Holder(holder), step.thread, held)
             };
-            let holder = match held.doing {
-                Doing::Holding(thread, _) => Holder::Thread(thread),
-                Doing::Interrupted(by) => Holder::Interrupt(by),
-                Doing::Idle => Holder::Idle,
-                _ => Holder::Unknown,
+            self.add_to(parent, sample, (&times, 0, false), cast)
+        };
+        let (thread, interrupt) = match held.doing {
+            Doing::Holding(thread, interrupt) => (thread, interrupt),
+            other => {
+                let holder = match other {
+                    Doing::Interrupted(by) => Holder::Interrupt(by),
+                    Doing::Idle => Holder::Idle,
+                    _ => Holder::Unknown,
+                };
+                add(wait, holder);
+                return;
+            }
+        };
+        let node = add(wait, Holder::Thread(thread));
+        interrupt.and_then(|by| add(node, Holder::Interrupt(by)));
+        // A thread that is woken as it leaves its CPU still has that for a moment.
+        if !matches!(step.stretch.doing, Doing::Runnable) || thread == step.thread {
+            return;
+        }
+        self.held_off_by
+            .entry(thread)
+            .or_default()
+            .add(times.clone(), 0, false, held.priority);
+        if let (Some(waiter), Some(own), Some(other)) =
+            (urgent, step.stretch.priority, held.priority)
+            && waiter.1 < other
+            && other <= own
+        {
+            let inversion = Inversion {
+                waiter,
+                awaited: (step.thread, own),
+                intruder: (thread, other),
             };
-            if let Some(node) = self.child(node, Key::Holder(holder), step.thread) {
-                self.nodes[node].sum.add(times.clone(), 0, sample);
-                if let Doing::Holding(_, Some(by)) = held.doing
-                    && let Some(inner) =
-                        self.child(Some(node), Key::Holder(Holder::Interrupt(by)), step.thread)
-                {
-                    self.nodes[inner].sum.add(times.clone(), 0, sample);
-                }
-            }
-            // A thread that is woken as it leaves its CPU still has that for a moment.
-            if let (true, Holder::Thread(thread)) = (is_runnable, holder)
-                && thread != step.thread
-            {
-                self.held_off_by
-                    .entry(thread)
-                    .or_default()
-                    .add(times.clone(), 0, sample);
-                if let (Some(waiter), Some(own), Some(other)) =
-                    (urgent, step.stretch.priority, held.priority)
-                    && waiter.1 < own.min(other)
-                {
-                    let inversion = Inversion {
-                        waiter,
-                        awaited: (step.thread, own),
-                        intruder: (thread, other),
-                    };
-                    self.inversions
-                        .entry(inversion)
-                        .or_default()
-                        .add(times, 0, sample);
-                }
-            }
-        })
+            self.inversions
+                .entry(inversion)
+                .or_default()
+                .add(times, 0, false, ());
+        }
     }
 }

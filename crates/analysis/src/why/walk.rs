@@ -6,7 +6,7 @@ use std::ops::Range;
 use foldhash::HashSet;
 use sillage_timeline::TrackId;
 
-use crate::history::{Doing, Near, Stretch, Stretches, Waker};
+use crate::history::{Near, Stretch, Stretches};
 
 /// Of a chain of threads that wait for one another.
 pub const MOST_HOPS: usize = 1000;
@@ -18,8 +18,14 @@ pub struct Step {
     pub thread: TrackId,
     pub stretch: Stretch,
     pub times: Range<i64>,
-    /// It waits for a thread that is not followed: the chain is too long, or has come full circle.
-    pub is_cut: bool,
+    /// Why the thread that it waits for is not followed.
+    pub cut: Option<Cut>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Cut {
+    Circle,
+    Limit,
 }
 
 pub enum Visit {
@@ -63,23 +69,26 @@ pub fn walk(
         }
         let stretch = stretches.at(thread, begin, &mut frame.near)?;
         let awaited = stretch.awaited().filter(|&(_, until)| begin < until);
-        // A packet's way is part of the wait for it, but what follows a wake-up is a step of its own.
-        let end = match (stretch.doing, awaited) {
-            (Doing::Waiting(_, Waker::Thread(..)), Some((_, until))) => stretch.end.min(until),
-            _ => stretch.end,
-        };
+        // What follows a wake-up is a step of its own.
+        let end = stretch
+            .woken_at()
+            .filter(|&time| begin < time)
+            .map_or(stretch.end, |time| time.min(stretch.end));
         let end = end.min(frame.left.end);
         frame.left.start = end;
-        let is_cut = awaited.is_some_and(|(other, _)| depth == MOST_HOPS || !waiting.insert(other));
+        let cut = awaited.and_then(|(other, _)| match depth {
+            MOST_HOPS => Some(Cut::Limit),
+            _ => (!waiting.insert(other)).then_some(Cut::Circle),
+        });
         let step = Step {
             depth,
             thread,
             stretch,
             times: begin..end,
-            is_cut,
+            cut,
         };
         visit(&step, Visit::Step, stretches)?;
-        match awaited.filter(|_| !is_cut) {
+        match awaited.filter(|_| cut.is_none()) {
             Some((thread, until)) => {
                 stack.push(Frame {
                     thread,

@@ -12,6 +12,7 @@ use sillage_analysis::words::{count, duration, number};
 use sillage_model::Severity;
 use sillage_render::{TimeStyle, Times};
 use sillage_system::NamePattern;
+use sillage_system::condition::parse_duration;
 
 use super::flow::{BareArgs, Weight};
 use super::reading::{self, Reading, history_failed};
@@ -54,6 +55,9 @@ pub struct Diff {
     /// Exit with 1 if a row grew by more than this, unless it is noise or a wait for other threads.
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
     fail_over: Option<f64>,
+    /// With --fail-over, pass a row that grew by less than this: a duration, or a count for instructions.
+    #[arg(long, value_name = "AMOUNT", default_value = "0", hide_default_value = true, requires = "fail_over", value_parser = parse_amount)]
+    min_change: i128,
     /// Only rows of this kind. May be repeated.
     #[arg(long, value_enum, value_delimiter = ',', ignore_case = true)]
     kind: Vec<KindChoice>,
@@ -104,13 +108,18 @@ fn parse_percent(text: &str) -> Result<f64, &'static str> {
         .ok_or("expected a percentage, such as 10")
 }
 
+fn parse_amount(text: &str) -> Result<i128, &'static str> {
+    let amount = parse_duration(text.trim()).or_else(|| text.trim().parse().ok());
+    amount.ok_or("expected a duration such as 10ms, or a number")
+}
+
 impl Diff {
     pub fn run(mut self) -> Outcome {
-        let (before, first_status) = self.measure(&self.before)?;
+        let (mut before, first_status) = self.measure(&self.before)?;
         self.input
             .code
             .replace(self.after_symfs.take(), std::mem::take(&mut self.after_elf));
-        let (after, second_status) = self.measure(&self.after)?;
+        let (mut after, second_status) = self.measure(&self.after)?;
         let has_functions = |run: &Run| run.amounts.keys().any(|key| key.kind == Kind::Function);
         if before.function_unit != after.function_unit
             && (has_functions(&before) && has_functions(&after)
@@ -121,6 +130,14 @@ impl Diff {
             return Err(Failure::Usage(format!(
                 "these runs cannot be compared: the first counts {one}, and the second {other}"
             )));
+        }
+        if let Some(what) = diff::match_recordings(&mut before, &mut after) {
+            report::say(
+                Severity::Warning,
+                &format!(
+                    "only one run recorded {what}, so the rows that rest on them are left out"
+                ),
+            );
         }
         let (mut rows, names) = (
             diff::compare(&before, &after),
@@ -142,6 +159,9 @@ impl Diff {
         };
         if !rows.iter().any(is_matched) {
             let cause = match [&before, &after].map(|run| run.amounts.is_empty()) {
+                [false, false] if rows.is_empty() && names.is_empty() && self.kind.is_empty() => {
+                    "no time or instruction could be counted in either run".into()
+                }
                 [false, false] if rows.is_empty() => "no row passes the filters".into(),
                 [false, false] => "no row has the same name in both runs".into(),
                 [is_first, _] => format!(
@@ -154,10 +174,10 @@ impl Diff {
             }
             report::say(Severity::Note, &cause);
         }
-        let grown = Vec::from_iter(
-            rows.iter()
-                .filter(|row| self.fail_over.is_some_and(|it| row.grew_by_more_than(it))),
-        );
+        let grown = Vec::from_iter(rows.iter().filter(|row| {
+            self.fail_over.is_some_and(|it| row.grew_by_more_than(it))
+                && row.change() >= self.min_change
+        }));
         if let (Some(first), Some(percent)) = (grown.first(), self.fail_over) {
             let (rows, name) = (count(grown.len() as u64, "row"), name_of(first));
             let message = format!(
@@ -275,7 +295,13 @@ impl Diff {
         {
             writeln!(console, "Nothing changed by more than noise.")?;
         }
-        for section in rows.chunk_by(|a, b| a.verdict == b.verdict) {
+        let changed = &rows[..rows.len()
+            - rows
+                .iter()
+                .rev()
+                .take_while(|row| row.change() == 0)
+                .count()];
+        for section in changed.chunk_by(|a, b| a.verdict == b.verdict) {
             let verdict = section[0].verdict as usize;
             let title = ["Changes", "What follows from changes elsewhere", "Noise"][verdict];
             writeln!(console, "\n{}", console.bold(title))?;

@@ -226,9 +226,9 @@ impl Page<'_> {
                 &answer,
                 &mut console,
             )?,
-            format => {
+            _ => {
                 let head = self.answer_json(&history.cast.timeline, thread, &range, &answer);
-                path::write(self, history, (thread, range), (format, head), &mut console)?;
+                self.write_path(history, (thread, range), &head, &mut console)?;
             }
         }
         drop(console);
@@ -243,9 +243,12 @@ impl Page<'_> {
         answer: &Answer,
         console: &mut Console,
     ) -> io::Result<()> {
+        let mut times = answer.states;
+        times[4] -= answer.not_running;
         let states = STATES
             .iter()
-            .zip(answer.states)
+            .zip(times)
+            .chain([(&"ready or blocked", answer.not_running)])
             .filter(|(_, time)| *time > 0);
         let states =
             Vec::from_iter(states.map(|(state, time)| format!("{state} {}", duration(time))));
@@ -345,10 +348,23 @@ impl Page<'_> {
     fn overview(&self, history: &mut History, window: Range<i64>) -> Result<(), Failure> {
         let timeline = &history.cast.timeline;
         let window = window.start.max(timeline.begin)..window.end.min(timeline.end);
-        let (findings, notes) = history
+        let (findings, mut notes) = history
             .findings(self.system, window.clone(), self.arguments.limit)
             .map_err(history_failed)?;
         let (timeline, output) = (&history.cast.timeline, &self.arguments.output);
+        match rows::why_no_threads(timeline) {
+            Some(cause) => notes = vec![cause],
+            None if window.is_empty() => {
+                notes = vec![format!(
+                    "nothing is in that range: the trace runs from {}",
+                    self.span(&(timeline.begin..timeline.end))
+                )];
+            }
+            None if findings.is_empty() => {
+                notes.insert(0, "no thread is seen to wait long for a CPU, a lock or a disk; --thread explains any one of them".into());
+            }
+            None => {}
+        }
         let row = |finding: &Finding| {
             let track = &timeline.tracks[finding.thread as usize];
             json!({
@@ -381,23 +397,7 @@ impl Page<'_> {
             Format::Csv => console.csv(FINDING_COLUMNS, &rows)?,
         }
         drop(console);
-        match rows::why_no_threads(timeline) {
-            Some(cause) => report::say(Severity::Note, &cause),
-            None if window.is_empty() => {
-                let whole = self.span(&(timeline.begin..timeline.end));
-                report::say(
-                    Severity::Note,
-                    &format!("nothing is in that range: the trace runs from {whole}"),
-                );
-            }
-            None => {
-                if findings.is_empty() {
-                    let message = "no thread is seen to wait long for a CPU, a lock or a disk; --thread explains any one of them";
-                    report::say(Severity::Note, message);
-                }
-                reading::say_notes(&notes);
-            }
-        }
+        reading::say_notes(&notes);
         Ok(())
     }
 }

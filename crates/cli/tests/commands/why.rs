@@ -74,7 +74,7 @@ fn the_sleeper_waits_on_timers_and_the_client_on_the_server() {
         why(&["-t", "wl-sleeper"])
             .contains("waited 266 ms in nanosleep (25 times, the longest 16.1 ms), for a timer\n")
     );
-    let client = "in recvfrom on TCP socket to 127.0.0.1:5555 (50 times, the longest 1.02 ms), for a packet from wl-server/247,";
+    let client = "in recvfrom on TCP socket to 127.0.0.1:5555 (50 times, the longest 812 us), for a packet from wl-server/247,";
     assert!(why(&["-t", "wl-client"]).contains(client));
     assert!(time_on_path(&data(&["-t", "wl-client"]), "name", "wl-server") > 4 * MS);
 }

@@ -202,9 +202,9 @@ impl Slot {
                         _ => None,
                     }
                 };
-                let mut parts = word().0.split('|');
-                let all = parts.try_fold(0, |all, part| Some(all | number(part)?))?;
-                (Value::Number(all, Width::U32), word().1)
+                let (list, rest) = text.split_at(text.find([' ', ')']).unwrap_or(text.len()));
+                let all = (list.split('|')).try_fold(0, |all, part| Some(all | number(part)?))?;
+                (Value::Number(all, Width::U32), rest)
             }
             Self::Repetition => {
                 return Some((None, value::split_while(text, value::is_name_byte).1));

@@ -194,8 +194,7 @@ impl Effect {
             },
             // Another thread may get the number before this call is seen to return.
             Kind::Close => {
-                known?;
-                tables.files(table).remove(&first?);
+                tables.set(table, first?, None);
                 return None;
             }
             Kind::CloseRange => {
@@ -266,11 +265,7 @@ impl Pending {
             }
             Self::Child { .. } => return,
         };
-        match open {
-            Some(open) => _ = tables.files(table).insert(result, open),
-            None if tables.get(table, result).is_some() => _ = tables.files(table).remove(&result),
-            None => {}
-        }
+        tables.set(table, result, open);
     }
 }
 

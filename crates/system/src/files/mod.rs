@@ -98,6 +98,7 @@ impl Files {
                 let machine = &mut self.machines[system.recording.streams[gap.stream].trace];
                 machine.forget();
                 machine.doubt_ends = machine.doubt_ends.max(gap.end);
+                machine.tables.is_blind = machine.doubt_ends.is_some();
             }
         }
         self.follow(system, batch, start..batch.rows.len());
@@ -116,6 +117,7 @@ impl Files {
             let machine = &mut self.machines[event.class.trace];
             if (machine.doubt_ends.take_if(|end| row.time >= *end)).is_some() {
                 machine.forget();
+                machine.tables.is_blind = false;
                 answers.forget();
             }
             let Some(call) = system.call_of(&event) else {

@@ -3,7 +3,7 @@
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 #[derive(Clone, Debug)]
 pub struct Open {
@@ -30,6 +30,10 @@ pub struct Tables {
     last_id: TableId,
     /// Counts the losses of events. What a table held before the last one is void.
     era: u64,
+    /// Events may be getting lost, so nothing is sure.
+    pub is_blind: bool,
+    /// By number: the tables that were given it while nothing told which threads share them.
+    unsure: HashMap<i32, HashSet<TableId>>,
 }
 
 #[derive(Clone, Default)]
@@ -38,6 +42,8 @@ struct Table {
     files: Arc<HashMap<i32, Open>>,
     era: u64,
     threads: usize,
+    /// It was made for a thread of no known process, and may be one with another such.
+    is_unsure: bool,
 }
 
 impl Tables {
@@ -49,7 +55,10 @@ impl Tables {
 
     #[inline]
     pub fn get(&self, table: TableId, number: i32) -> Option<&Open> {
-        let table = self.tables.get(&table).filter(|it| it.era == self.era)?;
+        let table = self
+            .tables
+            .get(&table)
+            .filter(|it| it.era == self.era && !self.is_blind)?;
         table.files.get(&number)
     }
 
@@ -61,13 +70,39 @@ impl Tables {
         Arc::make_mut(&mut table.files)
     }
 
+    /// `number` now stands for `open`, or for nothing that is known.
+    pub fn set(&mut self, table: TableId, number: i32, open: Option<Open>) {
+        let is_unsure = self.tables.get(&table).is_some_and(|it| it.is_unsure);
+        let had = match open {
+            Some(open) => {
+                if is_unsure {
+                    self.unsure.entry(number).or_default().insert(table);
+                }
+                return drop(self.files(table).insert(number, open));
+            }
+            None => {
+                self.get(table, number).is_some() && self.files(table).remove(&number).is_some()
+            }
+        };
+        // A thread that closes what it was not seen to open may be closing a sibling's.
+        if is_unsure && !had {
+            for other in self.unsure.remove(&number).unwrap_or_default() {
+                if self.tables.get(&other).is_some_and(|it| it.is_unsure) {
+                    self.files(other).remove(&number);
+                }
+            }
+        }
+    }
+
     /// `process` is asked only for a thread that has not been met.
     #[inline]
     pub fn of_thread(&mut self, tid: i64, process: impl FnOnce() -> Option<i64>) -> TableId {
         match self.threads.get(&tid) {
             Some(&table) => table,
             None => {
-                let table = self.of_owner(Owner::Process(process().unwrap_or(tid)));
+                let process = process();
+                let table = self.of_owner(Owner::Process(process.unwrap_or(tid)));
+                self.tables.entry(table).or_default().is_unsure = process.is_none();
                 self.share(tid, table);
                 table
             }
@@ -102,6 +137,7 @@ impl Tables {
         let from = from.and_then(|from| self.tables.get(&from)).cloned();
         let table = self.add(Table {
             threads: 0,
+            is_unsure: false,
             ..from.unwrap_or_default()
         });
         self.share(tid, table);
@@ -135,6 +171,7 @@ impl Tables {
             self.files(table).extend(opened);
         }
         self.share(tid, table);
+        self.tables.entry(table).or_default().is_unsure = false;
         self.owners.insert(owner, table);
         self.lead(pid, table);
     }

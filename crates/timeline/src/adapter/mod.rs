@@ -146,7 +146,7 @@ impl<'a> Adapter<'a> {
     pub fn wakes(&self, class: usize) -> bool {
         use threads::Reading::{Wakeup, Waking};
         matches!(&self.rules[class], Rule::Other(reading)
-            if matches!(**reading, Reading::Thread(Waking(..) | Wakeup(_))))
+            if matches!(**reading, Reading::Thread(Waking(..) | Wakeup(..))))
     }
 
     pub fn warnings(&self) -> Vec<String> {

@@ -17,7 +17,7 @@ pub enum Reading {
         next: Naming,
     },
     Waking(Naming, Option<Field>),
-    Wakeup(Naming),
+    Wakeup(Naming, Option<Field>),
     Exit(Naming),
     Free(Naming),
     Rename(Naming),
@@ -114,10 +114,10 @@ pub fn reading(class: &EventClass, name: &str, recorded: &mut Recorded) -> Optio
             Some(&mut recorded.waking),
         ),
         "sched_wakeup" => (
-            Reading::Wakeup(naming("", "comm")?),
+            Reading::Wakeup(naming("", "comm")?, interrupt_flags(class)),
             Some(&mut recorded.wakeup),
         ),
-        "sched_wakeup_new" => (Reading::Wakeup(naming("", "comm")?), None),
+        "sched_wakeup_new" => (Reading::Wakeup(naming("", "comm")?, None), None),
         "sched_process_exit" => (Reading::Exit(naming("", "comm")?), None),
         "sched_process_free" => (Reading::Free(naming("", "comm")?), None),
         "task_rename" => (Reading::Rename(naming("", "newcomm")?), None),
@@ -195,7 +195,9 @@ impl Reading {
             Self::Waking(who, flags) => {
                 Fact::Waking(who.read(event)?, is_in_interrupt(event, flags.as_ref()))
             }
-            Self::Wakeup(who) => Fact::Wakeup(who.read(event)?),
+            Self::Wakeup(who, flags) => {
+                Fact::Wakeup(who.read(event)?, is_in_interrupt(event, flags.as_ref()))
+            }
             Self::Exit(who) => Fact::Exit(who.read(event)?),
             Self::Rename(who) => Fact::Rename(who.read(event)?),
             Self::Free(who) => Fact::Free(who.read(event)?.tid),

@@ -122,7 +122,10 @@ impl Machine {
             Fact::Named(resource) => self.resources.name(resource, self.recorded, now, tracks),
             // Without switches, whatever else is said of a thread would seem to hold for ever.
             _ if !self.recorded.switches => {}
-            Fact::Waking(who, _) | Fact::Wakeup(who) | Fact::Migration(who) | Fact::Rename(who)
+            Fact::Waking(who, _)
+            | Fact::Wakeup(who, _)
+            | Fact::Migration(who)
+            | Fact::Rename(who)
                 if self.is_unrecorded(who.tid) => {}
             Fact::Switch {
                 prev,
@@ -132,14 +135,14 @@ impl Machine {
                 ..
             } => self.switch(cpu, (prev, prev_pid), state, next, now, tracks),
             Fact::Arrival(who) => self.arrive(cpu, who, now, tracks),
-            Fact::Waking(who, is_in_interrupt) => {
-                let waker = (self.cpus.waker(cpu, &self.threads, true))
+            Fact::Waking(who, is_in_interrupt) | Fact::Wakeup(who, is_in_interrupt) => {
+                let is_waking = matches!(fact, Fact::Waking(..));
+                let waker = (self.cpus.waker(cpu, &self.threads, is_waking))
                     .filter(|_| !is_in_interrupt || self.service(cpu).is_some());
-                self.threads.waking(who, waker, now, tracks)
-            }
-            Fact::Wakeup(who) => {
-                self.threads
-                    .wakeup(who, self.cpus.waker(cpu, &self.threads, false), now, tracks)
+                match is_waking {
+                    true => self.threads.waking(who, waker, now, tracks),
+                    false => self.threads.wakeup(who, waker, now, tracks),
+                }
             }
             Fact::Migration(who) => self.threads.migrate(who, now, tracks),
             Fact::NewTask { tid, is_thread } => self.threads.announce(tid, is_thread),

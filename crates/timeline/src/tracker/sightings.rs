@@ -34,7 +34,7 @@ impl Machine {
         // The kernel also hands perf what other threads do to a recorded one, as in waking it.
         let may_be_another = matches!(
             fact,
-            Fact::Waking(..) | Fact::Wakeup(_) | Fact::Migration(_)
+            Fact::Waking(..) | Fact::Wakeup(..) | Fact::Migration(_)
         );
         if who.tid == 0 || may_be_another && self.is_unrecorded(who.tid) {
             return;

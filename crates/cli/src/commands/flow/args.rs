@@ -202,7 +202,7 @@ impl Weight {
         [amounts.instructions, amounts.nanoseconds, amounts.cycles][self as usize]
     }
 
-    pub fn check(self, flow: &sillage_flow::Flow) -> Result<(), Failure> {
+    pub fn check(self, flow: &sillage_flow::Flow) -> Result<(), &'static str> {
         match self {
             Self::Time if flow.timebase.is_none() => Err("--weight time: this trace has no times"),
             Self::Cycles if !flow.has_cycles => {
@@ -210,7 +210,6 @@ impl Weight {
             }
             _ => Ok(()),
         }
-        .map_err(|message| Failure::Usage(message.into()))
     }
 }
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::io::{self, Write};
 
 use clap::Args;
-use serde_json::{Value, json};
+use serde_json::json;
 use sillage_analysis::reports::{
     Cell, Column, FIGURES, Kind, Numbers, Report as Figures, Request, Row, Summary, Table,
 };
@@ -14,7 +14,7 @@ use sillage_analysis::{Cast, Selection};
 use sillage_model::Severity;
 use sillage_render::Times;
 use sillage_render::escape::for_terminal;
-use sillage_system::{NamePattern, System};
+use sillage_system::{NamePattern, System, did_you_mean};
 
 use super::{Report, Sort};
 use crate::Outcome;
@@ -22,6 +22,7 @@ use crate::args::{Format, Output};
 use crate::commands::reading::{self, Reading};
 use crate::commands::{rows, table};
 use crate::console::Console;
+use crate::data::Rows;
 use crate::report::{self, Failure};
 
 /// In text, unless --limit says otherwise: of the main tables, and of the others.
@@ -51,7 +52,7 @@ pub struct PairArgs {
     /// Take these two events of a thread for a span's, and no others. May be repeated.
     #[arg(long, value_name = "BEGIN,END")]
     pair: Vec<String>,
-    /// Match a pair's events by this field, in any thread.
+    /// Match a pair's events by this field, in any thread; by two, with a comma, if their names differ.
     #[arg(long, value_name = "FIELD", requires = "pair")]
     key: Option<String>,
     /// Name a pair's spans after this field of its first event.
@@ -143,15 +144,29 @@ pub fn run(arguments: Report, kind: Kind) -> Outcome {
         output: &arguments.output,
     };
     page.write(&request.selection)?;
-    if figures.tables.iter().all(|table| table.rows.is_empty()) && figures.notes.is_empty() {
-        let is_filtered =
-            !threads.is_empty() || !name.is_empty() || request.selection != Selection::default();
-        let why = if is_filtered {
-            "no case passes the filters"
+    let is_empty = figures.tables.iter().all(|table| table.rows.is_empty());
+    if is_empty && (!name.is_empty() || request.selection != Selection::default()) {
+        request.names.clear();
+        let unnamed = (!name.is_empty()).then(|| reading.run(|pass| request.run(pass)).tables);
+        let known = unnamed
+            .iter()
+            .flatten()
+            .flat_map(|table| &table.rows)
+            .map(|row| row.name.as_str());
+        let suggestion = name
+            .first()
+            .map_or(String::new(), |name| did_you_mean(name, known));
+        let rule = if request.selection.window == Selection::default().window {
+            ""
         } else {
-            "the events were recorded, but no case came"
+            " (a case counts where it begins)"
         };
-        report::say(Severity::Note, why);
+        report::say(
+            Severity::Note,
+            &format!("no case passes the filters{rule}{suggestion}"),
+        );
+    } else if is_empty && figures.notes.is_empty() {
+        report::say(Severity::Note, "the events were recorded, but no case came");
     }
     reading::say_notes(&figures.notes);
     if kind == Kind::Spans {
@@ -184,68 +199,64 @@ struct Page<'a> {
 
 impl Page<'_> {
     fn write(&self, selection: &Selection) -> io::Result<()> {
+        let mut console = Console::new(self.output, true);
+        if self.output.format != Format::Text {
+            return self.write_data(selection, &mut console);
+        }
+        let shown = self
+            .figures
+            .tables
+            .iter()
+            .filter(|table| !table.rows.is_empty());
+        shown
+            .enumerate()
+            .try_for_each(|(place, table)| self.write_table(table, place == 0, &mut console))
+    }
+
+    fn write_data(&self, selection: &Selection, console: &mut Console) -> io::Result<()> {
         let (
             Figures {
                 cast,
                 tables,
                 notes,
             },
-            mut console,
-        ) = (self.figures, Console::new(self.output, true));
+            format,
+        ) = (self.figures, self.output.format);
         let numbers = Numbers {
             time: &|time| self.output.big(Some(self.times.nanoseconds(None, time))),
             amount: &|amount| self.output.big(Some(amount)),
         };
-        let rows_by = |by: &str| -> Vec<Value> {
-            let rows = |table: &Table| {
-                let listed = table.rows.iter().take(self.limit.unwrap_or(usize::MAX));
-                Vec::from_iter(listed.map(|row| row.json(table.columns, cast, &numbers)))
-            };
-            tables
-                .iter()
-                .filter(|table| table.by == by)
-                .flat_map(rows)
-                .collect()
-        };
-        match self.output.format {
-            Format::Text => {
-                let shown = tables.iter().filter(|table| !table.rows.is_empty());
-                shown.enumerate().try_for_each(|(place, table)| {
-                    self.write_table(table, place == 0, &mut console)
-                })
-            }
-            Format::Json => {
-                let timeline = &cast.timeline;
-                let window = selection.window.start.max(timeline.begin)
-                    ..selection.window.end.min(timeline.end);
-                let bound = |time| (!window.is_empty()).then(|| (numbers.time)(time));
-                let mut whole = json!({
-                    "begin_ns": bound(window.start),
-                    "end_ns": bound(window.end),
-                    "losses": timeline.losses.iter().filter(|it| it.begin < window.end && it.end > window.start).count(),
-                    "notes": notes,
-                    "rows": rows_by(self.main),
-                });
-                for table in tables.iter().filter(|table| table.by != self.main) {
-                    whole[format!("by_{}", table.by)] = rows_by(table.by).into();
-                }
-                console.json(&whole, Format::Json)
-            }
-            Format::Jsonl => {
-                (rows_by(self.main).iter()).try_for_each(|row| console.json(row, Format::Jsonl))
-            }
-            Format::Csv => {
-                let own = tables
-                    .iter()
-                    .take(1)
-                    .flat_map(|table| table.columns)
-                    .map(|it| it.0);
-                console.csv(
-                    &Vec::from_iter(["name"].into_iter().chain(own).chain(FIGURES)),
-                    &rows_by(self.main),
-                )
+        let timeline = &cast.timeline;
+        let window =
+            selection.window.start.max(timeline.begin)..selection.window.end.min(timeline.end);
+        let bound = |time| (!window.is_empty()).then(|| (numbers.time)(time));
+        let head = json!({
+            "begin_ns": bound(window.start),
+            "end_ns": bound(window.end),
+            "losses": timeline.losses.iter().filter(|it| it.begin < window.end && it.end > window.start).count(),
+            "notes": notes,
+        });
+        let own = tables
+            .iter()
+            .take(1)
+            .flat_map(|table| table.columns)
+            .map(|it| it.0);
+        let columns = Vec::from_iter(["name"].into_iter().chain(own).chain(FIGURES));
+        let mut rows = Rows::new(console, format, &columns, &head)?;
+        let groupings = tables.chunk_by(|a, b| a.by == b.by);
+        for tables in groupings.filter(|tables| format == Format::Json || tables[0].by == self.main)
+        {
+            rows.list(&if tables[0].by == self.main {
+                "rows".into()
+            } else {
+                format!("by_{}", tables[0].by)
+            })?;
+            for table in tables {
+                let mut listed = table.rows.iter().take(self.limit.unwrap_or(usize::MAX));
+                listed.try_for_each(|row| rows.push(&row.json(table.columns, cast, &numbers)))?;
             }
         }
+        rows.finish()
     }
 
     fn write_table(&self, table: &Table, is_first: bool, console: &mut Console) -> io::Result<()> {

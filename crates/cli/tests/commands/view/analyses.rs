@@ -34,11 +34,7 @@ fn a_wait_gets_the_sentences_of_the_command_line_and_a_path() {
         [&answer["begin"], &answer["end"]]
     );
 
-    served.refuses(
-        &format!("why?track={waiter}&time=5"),
-        400,
-        "not alive then",
-    );
+    served.refuses(&format!("why?track={waiter}&time=5"), 400, "not alive then");
     served.refuses("why?track=0&time=5", 400, "no thread");
 }
 

@@ -97,6 +97,10 @@ fn well_known_events_get_the_kernels_fields_back() {
             "timer:hrtimer_init hrtimer='(____ptrval____)' clockid=1 mode=9",
         ),
         (
+            "contention_begin: 0000000000000010 (flags=SPIN|MUTEX)",
+            "lock:contention_begin lock_addr=16 flags=33",
+        ),
+        (
             "workqueue_execute_start: work struct 0000000000000010: function f [m]",
             "workqueue:workqueue_execute_start work=16 function='f [m]'",
         ),

@@ -22,7 +22,9 @@ const MOST_DEPTH: usize = 1024;
 pub fn make(request: &Request<'_>, form: Form) -> Result<(Made, Faults), Failure> {
     let (arguments, flow) = (request.arguments, request.flow);
     let weight = arguments.weight.unwrap_or(Weight::Instructions);
-    weight.check(flow)?;
+    weight
+        .check(flow)
+        .map_err(|cause| Failure::Usage(cause.into()))?;
     let (trees, functions, faults) = tree::build(request);
     let labels = Vec::from_iter(functions.all().iter().map(|function| function.label()));
     let profile = profile(request, &trees, &functions, &labels, weight);
