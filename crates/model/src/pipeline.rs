@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError, mpsc};
 
 use crate::merge::lock;
 use crate::{Batch, ReadAhead};
@@ -12,6 +12,9 @@ pub const MAX_JOBS: usize = 16;
 
 /// Polls before a worker sleeps. A wait is mostly shorter than being put to sleep and woken.
 const SPINS: usize = 4000;
+
+/// Batches that go round between the threads of [`relay`].
+const RELAYED: usize = 4;
 
 /// The stage that sees batches one at a time and in order, before the workers do.
 pub trait Batches: Send {
@@ -64,6 +67,54 @@ pub fn run<W: Send>(
         }
         state
     })
+}
+
+/// Gives every batch to `take`, in order, on the caller's thread, while up to `jobs` - 1 others make
+/// them. Where `take` is most of the work this is faster than [`run`], as its state stays in one core's cache.
+pub fn relay(jobs: usize, batches: &mut dyn Batches, mut take: impl FnMut(&Batch)) {
+    let mut read_ahead = batches.read_ahead();
+    let ((give_back, spare), (send, ready)) = (mpsc::channel(), mpsc::channel());
+    (0..RELAYED).for_each(|_| _ = give_back.send(Batch::default()));
+    let input = Mutex::new((batches, spare));
+    std::thread::scope(|scope| {
+        let (input, give_back) = (&input, give_back);
+        for _ in 1..jobs.min(MAX_JOBS) {
+            let (send, mut read_ahead) = (send.clone(), read_ahead.clone());
+            _ = std::thread::Builder::new().spawn_scoped(scope, move || {
+                loop {
+                    let (batches, spare) = &mut *lock_or_scan(input, &mut read_ahead);
+                    let Some(mut batch) = receive_or_scan(spare, &mut read_ahead) else {
+                        break;
+                    };
+                    if !batches.fill(&mut batch) || send.send(batch).is_err() {
+                        break;
+                    }
+                }
+            });
+        }
+        drop(send);
+        while let Some(batch) = receive_or_scan(&ready, &mut read_ahead) {
+            take(&batch);
+            _ = give_back.send(batch);
+        }
+    });
+    // All of them, if there was no other thread.
+    let (batches, mut batch) = (&mut lock(&input).0, Batch::default());
+    while batches.fill(&mut batch) {
+        take(&batch);
+    }
+}
+
+fn receive_or_scan(from: &mpsc::Receiver<Batch>, read_ahead: &mut ReadAhead) -> Option<Batch> {
+    let mut has_work = true;
+    for _ in 0..SPINS {
+        match from.try_recv() {
+            Err(mpsc::TryRecvError::Empty) => has_work = has_work && read_ahead.scan_one(),
+            result => return result.ok(),
+        }
+        std::hint::spin_loop();
+    }
+    from.recv().ok()
 }
 
 /// The result of `worker` on each of up to `jobs` threads, of which the caller's is one.
@@ -214,6 +265,18 @@ mod tests {
     fn order_does_not_depend_on_the_number_of_jobs() {
         for jobs in [1, 2, 7] {
             assert_eq!(emitted(jobs, usize::MAX), (0..60_000).collect::<Vec<_>>());
+        }
+    }
+
+    #[test]
+    fn a_relay_keeps_the_order() {
+        let streams = [0, 1].map(|first| Vec::from_iter((first..60_000).step_by(2)));
+        for jobs in [1, 2, 7] {
+            let mut times = Vec::new();
+            relay(jobs, &mut merge_of(&streams, 500, None), |batch| {
+                times.extend(batch.rows.iter().map(|row| row.time));
+            });
+            assert_eq!(times, Vec::from_iter(0..60_000));
         }
     }
 

@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
-use std::ops::ControlFlow;
 
 use sillage_model::pipeline::Batches;
 use sillage_model::{Batch, EventClass, Gap, GapKind, NO_TIME, Row, Thread, pipeline};
@@ -38,17 +37,10 @@ pub fn build_with<S: Sink>(
         false => Box::new(system.recording.merge(|_| None, None)),
     };
     let mut pass = Pass::new(system, Tracks::new(sink, first_time.unwrap_or(0)));
-    pipeline::run(
-        jobs,
-        &mut *batches,
-        || (),
-        |(), _| {},
-        |(), batch| {
-            pass.add(batch);
-            see(batch);
-            ControlFlow::Continue(())
-        },
-    );
+    pipeline::relay(jobs, &mut *batches, |batch| {
+        pass.add(batch);
+        see(batch);
+    });
     pass.finish(first_time.is_some())
 }
 

@@ -103,6 +103,9 @@ enum StageKind {
     Completed,
 }
 
+/// What a call does to each of its descriptors, and whether its result counts bytes.
+type Operations = ([Option<Operation>; 2], bool);
+
 pub struct Io<'a> {
     request: &'a Request,
     /// By class.
@@ -110,7 +113,7 @@ pub struct Io<'a> {
     /// By trace, device and first sector.
     owners: HashMap<(u32, i64, u64), ThreadId>,
     completed: Option<(Transfer, Start)>,
-    operations: HashMap<Name, Option<([Option<Operation>; 2], bool)>>,
+    operations: HashMap<Name, Option<Operations>>,
     by_device: Tallies<TrackId, Moved>,
     by_file: Tallies<Subject, Moved>,
     by_thread: Tallies<ThreadId, OfThread>,
