@@ -32,7 +32,7 @@ test("Y explains a wait and draws its path, which the URL keeps and Escape clear
   await page.getByRole("button", { name: "Why?" }).waitFor();
   await page.keyboard.press("y");
   assert.deepEqual(await sentences(ui), SENTENCES);
-  assert.match(await page.locator(".sentences").innerText(), /from issue to completion[^]*The other 332 us/);
+  assert.match(await page.locator(".sentences").innerText(), /from issue to completion[^]*Besides: 255 us being woken/);
   const view = await ui.view((view) => length(view) < 3e8);
   assert.ok(view.begin < 1_487_074_308 && view.end > 1_691_811_398);
   assert.deepEqual((await ui.rows()).slice(0, 4), ["wl-waiter/233", "wl-holder/232", "vdc", "CPU 2"]);

@@ -49,6 +49,14 @@ impl Cast {
         }
     }
 
+    /// For an id from another pass, which a file that has grown may not have had in this one.
+    pub fn find(&self, thread: ThreadId) -> Option<&Track> {
+        match thread {
+            ThreadId::Track(track) => self.timeline.tracks.get(track as usize),
+            ThreadId::Bare { .. } => self.bare.get(&thread),
+        }
+    }
+
     pub fn threads(&self) -> Vec<(ThreadId, &Track)> {
         let tracks = (0..).map(ThreadId::Track).zip(&self.timeline.tracks);
         let bare = self.bare.iter().map(|(&id, track)| (id, track));

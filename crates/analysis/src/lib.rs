@@ -7,6 +7,7 @@
 mod cast;
 pub mod diff;
 mod history;
+pub mod listing;
 mod names;
 mod notes;
 pub mod reports;

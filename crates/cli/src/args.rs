@@ -7,6 +7,7 @@ use clap::{Args, ValueEnum};
 use jiff::tz::TimeZone;
 use sillage_model::{Recording, Severity};
 use sillage_open::{Options, SideBand, Sources, Spools};
+pub use sillage_program::data::Format;
 use sillage_render::{TimeStyle, Times};
 use sillage_system::condition::parse_duration;
 use sillage_system::{Assumptions, Map, System};
@@ -322,14 +323,6 @@ fn parse_shift(text: &str) -> Result<(PathBuf, i128), String> {
 
 pub fn parse_size(text: &str) -> Result<u64, &'static str> {
     sillage_index::parse_size(text).ok_or("expected a size such as 500M or 200G")
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Format {
-    Text,
-    Json,
-    Jsonl,
-    Csv,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

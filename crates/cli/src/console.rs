@@ -8,7 +8,7 @@ use serde_json::Value;
 use sillage_render::escape::json_for_terminal;
 
 use crate::args::{Format, Output, When};
-use crate::cleanup::IS_PAGING;
+use crate::cleanup::IGNORES_INTERRUPT;
 use crate::data::Rows;
 
 pub struct Console {
@@ -32,7 +32,7 @@ impl Console {
             output.color == When::Always || output.color == When::Auto && wants_color(&stdout);
         let pages = may_page && !output.no_pager && stdout.is_terminal() && !is_dumb_terminal();
         let pager = pages.then(start_pager).flatten();
-        IS_PAGING.store(pager.is_some(), Ordering::Relaxed);
+        IGNORES_INTERRUPT.store(pager.is_some(), Ordering::Relaxed);
         Self {
             color: color && output.format == Format::Text,
             pager,
@@ -120,7 +120,7 @@ impl Drop for Console {
     fn drop(&mut self) {
         if let Some(pager) = &mut self.pager {
             _ = pager.wait();
-            IS_PAGING.store(false, Ordering::Relaxed);
+            IGNORES_INTERRUPT.store(false, Ordering::Relaxed);
         }
     }
 }

@@ -1,10 +1,10 @@
 //! The `sillage` command: arguments and presentation.
 
 mod args;
-mod cleanup;
 mod commands;
+mod companion;
 mod console;
-mod data;
+mod destination;
 mod lines;
 mod peer;
 mod progress;
@@ -16,12 +16,10 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use sillage_program::{cleanup, data};
 
 use commands::{babeltrace2, check, explain, info, print, view};
 use report::{Failure, Status};
-
-/// Commands that later versions will have. They win over paths already, so that no script changes meaning.
-const RESERVED: &[&str] = &["sql"];
 
 /// Turns system traces into understanding.
 ///
@@ -60,6 +58,8 @@ enum Command {
     Init(commands::init::Init),
     Convert(commands::convert::Convert),
     Capture(commands::capture::Capture),
+    /// Query traces with SQL. This runs the program sillage-sql.
+    Sql,
     /// Take babeltrace2's arguments and print its text.
     Babeltrace2,
     /// Take `perf script`'s arguments and print its text.
@@ -82,7 +82,11 @@ fn main() -> ExitCode {
     if words.get(1).is_some_and(|word| word == "perf-script") {
         return commands::perf_script::main(&words[2..]);
     }
-    let outcome = add_default_command(&mut words).and_then(|()| run(words));
+    add_default_command(&mut words);
+    let outcome = match words.get(1) {
+        Some(word) if word == "sql" => companion::run(),
+        _ => run(words),
+    };
     ExitCode::from(outcome.unwrap_or_else(Failure::report) as u8)
 }
 
@@ -102,7 +106,7 @@ fn run(words: Vec<OsString>) -> Outcome {
         Ok(Command::Init(command)) => command.run(),
         Ok(Command::Convert(command)) => command.run(),
         Ok(Command::Capture(command)) => command.run(),
-        Ok(Command::Babeltrace2 | Command::PerfScript) => Err(Failure::Usage(
+        Ok(Command::Sql | Command::Babeltrace2 | Command::PerfScript) => Err(Failure::Usage(
             "this command must be the first argument".into(),
         )),
         Err(mistake) if mistake.use_stderr() => mistake.exit(),
@@ -110,9 +114,9 @@ fn run(words: Vec<OsString>) -> Outcome {
     }
 }
 
-fn add_default_command(words: &mut Vec<OsString>) -> Result<(), Failure> {
+fn add_default_command(words: &mut Vec<OsString>) {
     let Some(first) = words.get(1).map(|word| word.to_string_lossy().into_owned()) else {
-        return Ok(());
+        return;
     };
     let definition = Arguments::command();
     let commands: Vec<_> = definition
@@ -120,12 +124,6 @@ fn add_default_command(words: &mut Vec<OsString>) -> Result<(), Failure> {
         .map(clap::Command::get_name)
         .chain(["help"])
         .collect();
-    if RESERVED.contains(&&*first) {
-        let message = format!(
-            "this version has no `{first}` command; for a trace of that name, write ./{first}"
-        );
-        return Err(Failure::Usage(message));
-    }
     let is_misspelt = || {
         !Path::new(&first).exists()
             && !sillage_model::closest(&first, commands.iter().copied()).is_empty()
@@ -136,7 +134,6 @@ fn add_default_command(words: &mut Vec<OsString>) -> Result<(), Failure> {
     {
         words.insert(1, "info".into());
     }
-    Ok(())
 }
 
 type Outcome = Result<Status, Failure>;

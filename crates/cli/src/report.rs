@@ -155,12 +155,10 @@ pub fn show_flow_notices(flow: &sillage_flow::Flow, faults: &sillage_flow::Fault
 }
 
 pub fn notice_of(gap: &Gap, times: &Times) -> Notice {
-    let (severity, code) = match gap.kind {
-        GapKind::DiscardedEvents(_) => (Severity::Warning, "discarded-events"),
-        GapKind::Uncounted => (Severity::Warning, "uncounted-loss"),
-        GapKind::LostPackets(_) => (Severity::Warning, "lost-packets"),
-        GapKind::Unused(_) => (Severity::Departure, "unused-space"),
-        GapKind::Damage { .. } => (Severity::Error, "damage"),
+    let severity = match gap.kind {
+        GapKind::Unused(_) => Severity::Departure,
+        GapKind::Damage { .. } => Severity::Error,
+        _ => Severity::Warning,
     };
     let cpu = gap
         .cpu
@@ -177,5 +175,5 @@ pub fn notice_of(gap: &Gap, times: &Times) -> Notice {
         nowhere if nowhere.is_empty() => gap.kind.to_string(),
         place => format!("{} ({place})", gap.kind),
     };
-    Notice::new(severity, code, &gap.path, message).at(gap.offset)
+    Notice::new(severity, gap.kind.code(), &gap.path, message).at(gap.offset)
 }

@@ -18,11 +18,19 @@ pub struct Destination {
     /// With no link in it.
     path: PathBuf,
     force: bool,
+    kind: Kind,
 }
+
+/// What `--force` may replace: words for it, and whether a file in a folder is a part of one.
+pub type Kind = (&'static str, fn(&Path, &Path) -> io::Result<bool>);
 
 impl Destination {
     /// Fails if something is at `path` that may not be replaced.
     pub fn new(path: &Path, force: bool) -> Result<Self, Error> {
+        Self::of_kind(path, force, ("a CTF trace", is_part_of_trace))
+    }
+
+    pub fn of_kind(path: &Path, force: bool, kind: Kind) -> Result<Self, Error> {
         let absolute = std::path::absolute(path)?;
         let real = match (
             absolute.canonicalize(),
@@ -41,6 +49,7 @@ impl Destination {
             shown: path.to_owned(),
             path: real,
             force,
+            kind,
         };
         destination.is_occupied()?;
         if std::env::current_dir().is_ok_and(|current| current.starts_with(&destination.path)) {
@@ -118,13 +127,14 @@ impl Destination {
             return Err(self.refuse("this exists already; name another output, or give --force"));
         }
         let stranger = if found.is_dir() {
-            stranger_in(&self.path)?
+            stranger_in(&self.path, self.kind)?
         } else {
             None
         };
         match stranger {
             Some(stranger) => Err(self.refuse(&format!(
-                "--force replaces only a CTF trace, and {} is not plainly a part of one",
+                "--force replaces only {}, and {} is not plainly a part of one",
+                self.kind.0,
                 stranger
                     .strip_prefix(&self.path)
                     .unwrap_or(&stranger)
@@ -135,8 +145,8 @@ impl Destination {
     }
 }
 
-/// A file below `folder` that is not plainly a part of a CTF trace.
-fn stranger_in(folder: &Path) -> io::Result<Option<PathBuf>> {
+/// A file below `folder` that is not plainly a part of such an output.
+fn stranger_in(folder: &Path, (_, is_part): Kind) -> io::Result<Option<PathBuf>> {
     let mut folders = vec![folder.to_owned()];
     while let Some(folder) = folders.pop() {
         for entry in fs::read_dir(&folder)? {
@@ -144,7 +154,7 @@ fn stranger_in(folder: &Path) -> io::Result<Option<PathBuf>> {
             let (path, kind) = (entry.path(), entry.file_type()?);
             if kind.is_dir() {
                 folders.push(path);
-            } else if !kind.is_file() || !is_part_of_trace(&path, &folder)? {
+            } else if !kind.is_file() || !is_part(&path, &folder)? {
                 return Ok(Some(path));
             }
         }

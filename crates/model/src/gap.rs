@@ -47,6 +47,19 @@ impl Gap {
     }
 }
 
+impl GapKind {
+    /// Its name in machine-readable output.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::DiscardedEvents(_) => "discarded-events",
+            Self::Uncounted => "uncounted-loss",
+            Self::LostPackets(_) => "lost-packets",
+            Self::Unused(_) => "unused-space",
+            Self::Damage { .. } => "damage",
+        }
+    }
+}
+
 impl fmt::Display for GapKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let plural = |count: &u64| if *count == 1 { "" } else { "s" };

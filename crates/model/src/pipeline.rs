@@ -69,14 +69,18 @@ pub fn run<W: Send>(
     })
 }
 
-/// Gives every batch to `take`, in order, on the caller's thread, while up to `jobs` - 1 others make
-/// them. Where `take` is most of the work this is faster than [`run`], as its state stays in one core's cache.
-pub fn relay(jobs: usize, batches: &mut dyn Batches, mut take: impl FnMut(&Batch)) {
+/// Gives every batch to `take`, in order, on the caller's thread, until that breaks, while up to `jobs` - 1
+/// others make them. Where `take` is most of the work this is faster than [`run`], as its state stays in one core's cache.
+pub fn relay(
+    jobs: usize,
+    batches: &mut dyn Batches,
+    mut take: impl FnMut(&Batch) -> ControlFlow<()>,
+) {
     let mut read_ahead = batches.read_ahead();
     let ((give_back, spare), (send, ready)) = (mpsc::channel(), mpsc::channel());
     (0..RELAYED).for_each(|_| _ = give_back.send(Batch::default()));
     let input = Mutex::new((batches, spare));
-    std::thread::scope(|scope| {
+    let mut flow = std::thread::scope(|scope| {
         let (input, give_back) = (&input, give_back);
         for _ in 1..jobs.min(MAX_JOBS) {
             let (send, mut read_ahead) = (send.clone(), read_ahead.clone());
@@ -94,14 +98,15 @@ pub fn relay(jobs: usize, batches: &mut dyn Batches, mut take: impl FnMut(&Batch
         }
         drop(send);
         while let Some(batch) = receive_or_scan(&ready, &mut read_ahead) {
-            take(&batch);
+            take(&batch)?;
             _ = give_back.send(batch);
         }
+        ControlFlow::Continue(())
     });
     // All of them, if there was no other thread.
     let (batches, mut batch) = (&mut lock(&input).0, Batch::default());
-    while batches.fill(&mut batch) {
-        take(&batch);
+    while flow.is_continue() && batches.fill(&mut batch) {
+        flow = take(&batch);
     }
 }
 
@@ -269,14 +274,21 @@ mod tests {
     }
 
     #[test]
-    fn a_relay_keeps_the_order() {
+    fn a_relay_keeps_the_order_and_can_be_stopped() {
         let streams = [0, 1].map(|first| Vec::from_iter((first..60_000).step_by(2)));
         for jobs in [1, 2, 7] {
             let mut times = Vec::new();
             relay(jobs, &mut merge_of(&streams, 500, None), |batch| {
                 times.extend(batch.rows.iter().map(|row| row.time));
+                ControlFlow::Continue(())
             });
             assert_eq!(times, Vec::from_iter(0..60_000));
+            let mut taken = 0;
+            relay(jobs, &mut merge_of(&streams, 500, None), |_| {
+                taken += 1;
+                ControlFlow::Break(())
+            });
+            assert_eq!(taken, 1);
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
+use std::ops::ControlFlow;
 
 use sillage_model::pipeline::Batches;
 use sillage_model::{Batch, EventClass, Gap, GapKind, NO_TIME, Row, Thread, pipeline};
@@ -40,6 +41,10 @@ pub fn build_with<S: Sink>(
     pipeline::relay(jobs, &mut *batches, |batch| {
         pass.add(batch);
         see(batch);
+        match pass.tracks.sink.is_stopped() {
+            true => ControlFlow::Break(()),
+            false => ControlFlow::Continue(()),
+        }
     });
     pass.finish(first_time.is_some())
 }

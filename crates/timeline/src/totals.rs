@@ -79,6 +79,38 @@ pub struct CpuTotals {
     pub switches: u64,
 }
 
+/// The states that make each of a thread's five times.
+const GROUPS: [(&str, &[State]); 5] = {
+    use State::*;
+    [
+        (
+            "running",
+            &[
+                User,
+                ModeUnknown,
+                Running,
+                Syscall,
+                Kernel,
+                Trap,
+                Exiting,
+                Irq,
+                Softirq,
+            ],
+        ),
+        ("runnable", &[Preempted, Woken, Forked, Runnable, Ready]),
+        ("sleeping", &[Sleeping, Waiting, IdleWorker, Stopped]),
+        ("blocked", &[Uninterruptible, Blocked]),
+        ("unknown", &[Unknown, Unnamed, NotRunning]),
+    ]
+};
+
+impl State {
+    /// Which of a thread's five times it counts in. A zombie's is in none.
+    pub fn group(self) -> Option<&'static str> {
+        Some(GROUPS.iter().find(|group| group.1.contains(&self))?.0)
+    }
+}
+
 impl Totals {
     pub fn new(window: Range<i64>) -> Self {
         Self {
@@ -107,12 +139,13 @@ impl Totals {
         };
         let (begin, end) = sums.life?;
         let (kernel, interrupted) = (sum(&[Syscall, Kernel, Trap, Exiting]), sum(&[Irq, Softirq]));
+        let [running, runnable, sleeping, blocked, unknown] = GROUPS.map(|group| sum(group.1));
         Some(ThreadTotals {
-            running: sum(&[User, ModeUnknown, Running]) + kernel + interrupted,
-            runnable: sum(&[Preempted, Woken, Forked, Runnable, Ready]),
-            sleeping: sum(&[Sleeping, Waiting, IdleWorker, Stopped]),
-            blocked: sum(&[Uninterruptible, Blocked]),
-            unknown: sum(&[Unknown, Unnamed, NotRunning]),
+            running,
+            runnable,
+            sleeping,
+            blocked,
+            unknown,
             begin,
             end,
             user: sum(&[User]),

@@ -59,6 +59,11 @@ pub trait Sink: Send {
     /// Events of a stream are missing, from now or earlier. `end` is `i64::MAX` if it is not known.
     fn lost(&mut self, _stream: usize, _cpu: Option<u32>, _end: i64) {}
 
+    /// Whether the pass is to end early.
+    fn is_stopped(&self) -> bool {
+        false
+    }
+
     /// Whether it needs the descriptors of events to be named, which takes time.
     fn wants_descriptors(&self) -> bool {
         false

@@ -1,19 +1,15 @@
 //! Requests to block devices, and the calls that move data.
 
 use foldhash::HashMap;
-use sillage_model::{EventClass, Field, Scope};
 use sillage_system::System;
-use sillage_timeline::{Operation, TrackId, Transfer, interrupt_flags, is_in_interrupt};
+use sillage_timeline::{Operation, TrackId, Transfer};
 
 use super::table::{Heading, Layout};
 use super::{Cell, Column, Request, Summing, Table};
 use crate::names::Name;
 use crate::stats::{Case, Detail, Tallies};
-use crate::watch::{Follower, Needs, Return, Seen, Shared, Start, Subject};
+use crate::watch::{Follower, Needs, Requests, Return, Seen, Shared, Start, Subject};
 use crate::{Cast, ThreadId};
-
-/// Requests that were merged into others never complete, so their owners are forgotten at this many.
-const MOST_OWNERS: usize = 1 << 17;
 
 const BY_DEVICE: &[Column] = &[
     ("reads", Some("reads")),
@@ -41,7 +37,9 @@ const BY_THREAD: &[Column] = &[
 ];
 
 /// What a call does to each of its descriptors, and whether it returns a number of bytes.
-fn operations_of(call: &str) -> Option<([Option<Operation>; 2], bool)> {
+type Operations = ([Option<Operation>; 2], bool);
+
+fn operations_of(call: &str) -> Option<Operations> {
     use Operation::{Flush, Read, Write};
     Some(match call {
         "read" | "readv" | "pread64" | "preadv" | "preadv2" | "recv" | "recvfrom" | "recvmsg" => {
@@ -86,33 +84,9 @@ struct OfThread {
     disk_time: u64,
 }
 
-/// An event of a request.
-struct Stage {
-    device: Field,
-    sector: Field,
-    kind: StageKind,
-    flags: Option<Field>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum StageKind {
-    /// In the thread that asks for it.
-    Made,
-    /// Perhaps in a worker.
-    Passed,
-    Completed,
-}
-
-/// What a call does to each of its descriptors, and whether its result counts bytes.
-type Operations = ([Option<Operation>; 2], bool);
-
 pub struct Io<'a> {
     request: &'a Request,
-    /// By class.
-    stages: Vec<Option<Stage>>,
-    /// By trace, device and first sector.
-    owners: HashMap<(u32, i64, u64), ThreadId>,
-    completed: Option<(Transfer, Start)>,
+    requests: Requests,
     operations: HashMap<Name, Option<Operations>>,
     by_device: Tallies<TrackId, Moved>,
     by_file: Tallies<Subject, Moved>,
@@ -121,26 +95,9 @@ pub struct Io<'a> {
 
 impl<'a> Io<'a> {
     pub fn new(request: &'a Request, system: &System) -> Self {
-        let stage = |class: &EventClass| {
-            let kind = match class.name.rsplit(':').next()? {
-                "block_bio_queue" | "block_getrq" => StageKind::Made,
-                "block_rq_insert" | "block_rq_issue" => StageKind::Passed,
-                "block_rq_complete" => StageKind::Completed,
-                _ => return None,
-            };
-            let field = |name| class.field_in(Scope::Payload, name);
-            Some(Stage {
-                device: field("dev")?,
-                sector: field("sector")?,
-                flags: interrupt_flags(class),
-                kind,
-            })
-        };
         Self {
             request,
-            stages: system.classes().iter().map(stage).collect(),
-            owners: HashMap::default(),
-            completed: None,
+            requests: Requests::new(system),
             operations: HashMap::default(),
             by_device: Tallies::default(),
             by_file: Tallies::default(),
@@ -183,39 +140,16 @@ impl Follower for Io<'_> {
     }
 
     fn wants(&self, class: usize) -> bool {
-        self.stages[class].is_some()
+        self.requests.wants(class)
     }
 
     fn completed(&mut self, transfer: Transfer, start: Start, _: &mut Shared<'_>) {
-        self.completed = Some((transfer, start));
+        self.requests.completed = Some((transfer, start));
     }
 
     fn event(&mut self, seen: &Seen<'_>, shared: &mut Shared<'_>) {
-        let Some(stage) = &self.stages[seen.event.row.class as usize] else {
-            return;
-        };
-        let [device, sector] =
-            [&stage.device, &stage.sector].map(|it| seen.event.integer(it).unwrap_or(0));
-        let key = |sector| (seen.start.trace, device as i64, sector);
-        if let Some((transfer, start)) = self.completed.take() {
-            let owner = self.owners.remove(&key(transfer.sector));
-            return self.add_request(transfer, start, owner, shared);
-        }
-        if self.owners.len() >= MOST_OWNERS {
-            self.owners.clear();
-        }
-        // The thread that an interrupt has stopped did not ask for anything.
-        match (
-            stage.kind,
-            seen.thread.filter(|_| {
-                seen.scene.service().is_none() && !is_in_interrupt(seen.event, stage.flags.as_ref())
-            }),
-        ) {
-            (StageKind::Made, Some(thread)) => _ = self.owners.insert(key(sector as u64), thread),
-            (StageKind::Passed, Some(thread)) => {
-                _ = self.owners.entry(key(sector as u64)).or_insert(thread)
-            }
-            _ => {}
+        if let Some((transfer, start, owner)) = self.requests.event(seen) {
+            self.add_request(transfer, start, owner, shared);
         }
     }
 

@@ -9,12 +9,15 @@ mod spans;
 mod syscalls;
 mod table;
 
+use std::sync::atomic::AtomicBool;
+
 use sillage_system::{NamePattern, System};
 
 use crate::spans::Pair;
 pub use crate::stats::{Bar, Summary};
-use crate::watch::Follower;
+use crate::watch::{Follower, Until};
 use crate::{Cast, Pass, Selection, notes, words};
+pub(crate) use syscalls::error_of;
 pub use table::{Cell, Column, FIGURES, Numbers, Row, Table, Worst};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,6 +103,11 @@ impl Request {
     }
 
     pub fn run(&self, pass: &mut Pass<'_>) -> Report {
+        self.run_until(pass, None)
+    }
+
+    /// Once `stop` is set, the report is only of what has been read.
+    pub fn run_until(&self, pass: &mut Pass<'_>, stop: Option<&AtomicBool>) -> Report {
         let system = pass.system;
         let mut sums: Box<dyn Summing> = match self.kind {
             Kind::Latency => Box::new(latency::Latency::new(self)),
@@ -109,7 +117,10 @@ impl Request {
             Kind::Locks => Box::new(locks::Locks::new(self, system)),
             Kind::Spans => Box::new(spans::follower(self, system)),
         };
-        let cast = pass.run(&mut [&mut *sums]);
+        let cast = match stop {
+            Some(stop) => pass.run(&mut [&mut *sums, &mut Until(stop)]),
+            None => pass.run(&mut [&mut *sums]),
+        };
         let mut notes = notes::lacks(&cast, system, self.kind.views());
         if matches!(self.kind, Kind::Syscalls | Kind::Io)
             && !(0..system.platforms.len())

@@ -42,7 +42,7 @@ struct Counts {
 }
 
 /// The kernel's codes for a call that a signal has stopped never reach the program.
-fn error_of(result: i64) -> Option<i16> {
+pub fn error_of(result: i64) -> Option<i16> {
     let is_restart = matches!(-result.max(-4096), 512..=514 | 516);
     ((-4095..0).contains(&result) && !is_restart).then_some(result as i16)
 }

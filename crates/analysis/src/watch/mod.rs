@@ -2,9 +2,11 @@
 
 mod calls;
 mod losses;
+mod requests;
 
 use std::collections::HashSet;
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use foldhash::HashMap;
 use sillage_model::{Batch, Event, Field};
@@ -18,6 +20,7 @@ use calls::Calls;
 pub(crate) use calls::{Lock, OpenCall, Subject};
 use losses::Losses;
 pub(crate) use losses::Start;
+pub(crate) use requests::Requests;
 
 pub struct Pass<'a> {
     pub system: &'a System,
@@ -86,6 +89,11 @@ pub(crate) trait Follower: Send {
         Needs::States
     }
 
+    /// Whether the pass is to end early.
+    fn is_stopped(&self) -> bool {
+        false
+    }
+
     /// Whether [`Self::event`] is for the events of this class.
     fn wants(&self, class: usize) -> bool {
         false
@@ -105,6 +113,15 @@ pub(crate) trait Follower: Send {
 
     /// Just before the event that tells of it.
     fn completed(&mut self, transfer: Transfer, start: Start, shared: &mut Shared<'_>) {}
+}
+
+/// Ends the pass once its flag is set.
+pub(crate) struct Until<'a>(pub &'a AtomicBool);
+
+impl Follower for Until<'_> {
+    fn is_stopped(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
 }
 
 pub(crate) struct Shared<'a> {
@@ -327,6 +344,10 @@ impl Watcher<'_, '_> {
 
 impl Sink for Watcher<'_, '_> {
     const SEES_EVENTS: bool = true;
+
+    fn is_stopped(&self) -> bool {
+        self.followers.iter().any(|it| it.is_stopped())
+    }
 
     fn added_machine(&mut self, trace: usize) {
         self.shared.machine_traces.push(trace);

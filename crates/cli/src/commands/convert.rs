@@ -1,5 +1,7 @@
 //! `sillage convert`.
 
+mod perfetto;
+
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -16,23 +18,24 @@ use crate::args::{Input, TimeArgs, Traces};
 use crate::progress::Progress;
 use crate::report::{self, Failure, Status, count};
 
-/// Write a trace in another format, with its losses and with commented metadata.
+/// Write a trace in another format, with its losses.
 ///
 /// Exits with 1 if the input is damaged. All that is readable is written even so.
 #[derive(Args)]
 #[command(after_help = "Examples:
   sillage convert records.bin --to ctf -o trace
-  sillage convert lttng-session --to ctf2 -o trace --force")]
+  sillage convert lttng-session --to ctf2 -o trace --force
+  sillage convert perf.data --to perfetto -o run.pftrace")]
 pub struct Convert {
     #[command(flatten)]
     traces: Traces,
     /// The format to write.
     #[arg(long, value_enum, value_name = "FORMAT", ignore_case = true)]
     to: Target,
-    /// The folder to make. Several traces each get a folder inside it.
+    /// The folder to make, or for Perfetto the file. In CTF, several traces each get a folder inside it.
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
-    /// Replace OUT if it is a CTF trace or a file. The input is never replaced.
+    /// Replace OUT if it is a file, or an output of the same kind. The input is never replaced.
     #[arg(long)]
     force: bool,
     /// Leave an RTOS's switches and interrupts as they are, not in the form of LTTng's.
@@ -42,6 +45,8 @@ pub struct Convert {
     time: TimeArgs,
     #[command(flatten)]
     input: Input,
+    #[command(flatten)]
+    bare: super::flow::BareArgs,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -50,10 +55,23 @@ enum Target {
     Ctf,
     /// CTF 2, which Babeltrace reads since 2.1.
     Ctf2,
+    /// One file for ui.perfetto.dev: scheduling, calls, spans and counters.
+    Perfetto,
+    /// A folder with a file for each table. This runs the program sillage-sql.
+    Parquet,
 }
 
 impl Convert {
     pub fn run(self) -> Outcome {
+        match self.to {
+            Target::Ctf => self.to_ctf(Version::Ctf1),
+            Target::Ctf2 => self.to_ctf(Version::Ctf2),
+            Target::Parquet => crate::companion::run(),
+            Target::Perfetto => perfetto::run(&self),
+        }
+    }
+
+    fn to_ctf(&self, version: Version) -> Outcome {
         if self.output.as_os_str() == "-" {
             let why = "a CTF trace is a folder, so it cannot go to standard output";
             return Err(Failure::Usage(why.into()));
@@ -82,10 +100,7 @@ impl Convert {
         let recording = &converted.recording;
         let progress = Mutex::new(Progress::new(recording.bytes(), true));
         let options = Options {
-            version: match self.to {
-                Target::Ctf => Version::Ctf1,
-                Target::Ctf2 => Version::Ctf2,
-            },
+            version,
             jobs: self.input.jobs.count(),
             glossary: &Catalogue(converted),
             progress: &|bytes| {
@@ -93,7 +108,7 @@ impl Convert {
                 progress.advance(bytes);
             },
         };
-        let version = options.version;
+
         let written =
             destination.fill(|folder| sillage_convert::write(recording, folder, &options));
         drop(progress);

@@ -9,7 +9,6 @@ use crate::support::{ARCHIVE, PROGRAM, Trace, events, run, sample, tsdl};
 fn wrong_usage_and_unreadable_input_exit_with_2() {
     let trace = Trace::ticks();
     run(&["prnt", trace.path()]).says(2, "'print'");
-    run(&["sql", trace.path()]).says(2, "write ./sql");
     run(&["info", &trace.file("nonesuch")]).says(2, "cannot open this");
     trace
         .run("print", &["--where=n <"])
@@ -135,4 +134,48 @@ fn text_from_a_trace_stays_text() {
     }
     let csv = trace.run("print", &["--format=csv"]).stdout;
     assert!(csv.contains(r"1,'=e\u{1b}[2J,,7,'@p\u{1b}[2J,"), "{csv}");
+}
+
+#[cfg(unix)]
+#[test]
+fn sql_runs_its_companion_or_says_how_to_get_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let (program, companion) = (
+        folder.path().join("sillage"),
+        folder.path().join("bin/sillage-sql"),
+    );
+    // A copy that another process has made is open for writing in none of this one's children.
+    let copied = std::process::Command::new("cp")
+        .arg(PROGRAM)
+        .arg(&program)
+        .status();
+    assert!(copied.unwrap().success());
+    let ran = |arguments: &[&str]| {
+        let mut command = std::process::Command::new(&program);
+        command
+            .args(arguments)
+            .env("PATH", companion.parent().unwrap())
+            .output()
+            .unwrap()
+    };
+    let lines = [
+        &["sql", "SELECT 1", "x"][..],
+        &["convert", "x", "--to", "parquet", "-o", "y"],
+    ];
+    for arguments in lines {
+        let output = ran(arguments);
+        assert_eq!(output.status.code(), Some(2));
+        assert!(
+            String::from_utf8_lossy(&output.stderr)
+                .contains("cargo install --locked --path crates/sql")
+        );
+    }
+    std::fs::create_dir(companion.parent().unwrap()).unwrap();
+    std::os::unix::fs::symlink("/bin/echo", &companion).unwrap();
+    for arguments in lines {
+        assert_eq!(
+            ran(arguments).stdout,
+            (arguments.join(" ") + "\n").as_bytes()
+        );
+    }
 }

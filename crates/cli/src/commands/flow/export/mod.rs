@@ -1,6 +1,5 @@
 //! `flow --to`.
 
-mod destination;
 mod stacks;
 
 use sillage_feedback::Counts;
@@ -10,8 +9,8 @@ use sillage_model::Severity;
 use super::Request;
 use super::args::Form;
 use crate::Outcome;
+pub use crate::destination::Destination;
 use crate::report::{self, Failure, count};
-pub use destination::Destination;
 
 /// The output, or why there is none.
 type Made = Result<String, Failure>;

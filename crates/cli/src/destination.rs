@@ -49,16 +49,20 @@ impl Destination {
     }
 
     pub fn write(&self, text: &str) -> io::Result<()> {
+        self.write_with(|out| out.write_all(text.as_bytes()))
+    }
+
+    pub fn write_with<T>(
+        &self,
+        write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<T>,
+    ) -> io::Result<T> {
         let (path, written) = match self {
-            Self::Stdout => return io::stdout().write_all(text.as_bytes()),
+            Self::Stdout => return write(&mut io::stdout()),
             Self::Device(path) => {
                 let device = OpenOptions::new().write(true).open(path);
-                (
-                    path,
-                    device.and_then(|mut it| it.write_all(text.as_bytes())),
-                )
+                (path, device.and_then(|mut it| write(&mut it)))
             }
-            Self::File { path, force } => (path, replace(path, *force, text)),
+            Self::File { path, force } => (path, replace(path, *force, write)),
         };
         written
             .map_err(|cause| io::Error::new(cause.kind(), format!("{}: {cause}", path.display())))
@@ -75,15 +79,19 @@ fn staging(path: &Path) -> io::Result<tempfile::NamedTempFile> {
     Ok(file)
 }
 
-fn replace(path: &Path, force: bool, text: &str) -> io::Result<()> {
+fn replace<T>(
+    path: &Path,
+    force: bool,
+    write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<T>,
+) -> io::Result<T> {
     // A limit on a file's size must fail the write, as a full disk does, and not end the program.
     #[cfg(unix)]
     signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default())?;
     let mut file = staging(path)?;
-    file.as_file_mut().write_all(text.as_bytes())?;
+    let written = write(file.as_file_mut())?;
     match force {
         true => file.persist(path)?,
         false => file.persist_noclobber(path)?,
     };
-    Ok(())
+    Ok(written)
 }

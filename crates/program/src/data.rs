@@ -2,14 +2,20 @@
 
 use std::io::{self, BufWriter, Write};
 
+use clap::ValueEnum;
 use serde_json::Value;
 use sillage_render::escape::{for_spreadsheet, json_for_terminal};
 
-use crate::args::Format;
-use crate::console::Console;
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    Jsonl,
+    Csv,
+}
 
 pub struct Rows<'a> {
-    out: BufWriter<&'a mut Console>,
+    out: BufWriter<&'a mut dyn Write>,
     format: Format,
     columns: &'a [&'a str],
     /// In `json`: whether a list is open, and whether that has a row.
@@ -19,7 +25,7 @@ pub struct Rows<'a> {
 impl<'a> Rows<'a> {
     /// `columns` are for CSV. In `json`, the lists follow the keys of `head`, which must have some.
     pub fn new(
-        console: &'a mut Console,
+        console: &'a mut dyn Write,
         format: Format,
         columns: &'a [&'a str],
         head: &Value,
@@ -31,7 +37,9 @@ impl<'a> Rows<'a> {
             list: None,
         };
         match format {
-            Format::Csv => rows.record(columns)?,
+            Format::Csv => {
+                rows.record(columns.iter().map(|it| for_spreadsheet(it).into_owned()))?
+            }
             Format::Json => {
                 let head = json_for_terminal(format!("{head:#}"));
                 rows.out

@@ -6,8 +6,8 @@ use std::sync::{Mutex, PoisonError};
 
 static UNFINISHED: Mutex<Option<PathBuf>> = Mutex::new(None);
 
-/// While a pager runs, Ctrl-C is meant for it.
-pub static IS_PAGING: AtomicBool = AtomicBool::new(false);
+/// While a pager or a prompt runs, Ctrl-C is meant for it.
+pub static IGNORES_INTERRUPT: AtomicBool = AtomicBool::new(false);
 
 static WANTS_STOP: AtomicBool = AtomicBool::new(false);
 static STOP: AtomicBool = AtomicBool::new(false);
@@ -57,7 +57,7 @@ pub fn on_signals() {
         let mut first_request = None;
         for signal in signals
             .forever()
-            .filter(|&signal| signal != SIGINT || !IS_PAGING.load(Ordering::Relaxed))
+            .filter(|&signal| signal != SIGINT || !IGNORES_INTERRUPT.load(Ordering::Relaxed))
         {
             if WANTS_STOP.load(Ordering::Relaxed) {
                 // `timeout` signals both its child and its group, which is one request.

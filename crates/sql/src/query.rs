@@ -1,0 +1,111 @@
+//! `sillage sql`.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clap::{Args, ValueEnum};
+use sillage_program::data::Format;
+
+use crate::Input;
+use crate::engine::Engine;
+use crate::output::Style;
+
+/// Query traces with SQL. With no query, prompt for them.
+#[derive(Args)]
+#[command(
+    override_usage = "sillage sql [OPTIONS] [QUERY] [TRACE]...",
+    after_help = "Examples:
+  sillage sql 'SHOW TABLES' trace
+  sillage sql 'DESCRIBE sched_switch' trace
+  sillage sql 'SELECT name, count(*) FROM events GROUP BY name' trace
+  sillage sql 'SELECT * FROM a.threads JOIN b.threads USING (name)' --trace a=before --trace b=after"
+)]
+pub struct Query {
+    /// The query, and then the traces, which are merged by time.
+    #[arg(value_name = "QUERY|TRACE")]
+    words: Vec<OsString>,
+    /// A trace whose tables are NAME.events and so on. May be repeated.
+    #[arg(long, value_name = "NAME=TRACE", value_parser = parse_named)]
+    trace: Vec<(String, PathBuf)>,
+    /// What sorts, joins and groups may take. Past it they go to TMPDIR, or fail if they cannot.
+    #[arg(long, value_name = "SIZE", default_value = "2G", value_parser = parse_size)]
+    memory: usize,
+    /// Text for people, or data for programs.
+    #[arg(long, value_enum, default_value = "text", ignore_case = true)]
+    format: Format,
+    /// How JSON holds 64-bit integers, which jq and JavaScript round unless they are strings.
+    #[arg(
+        long,
+        value_enum,
+        value_name = "FORM",
+        default_value = "number",
+        ignore_case = true
+    )]
+    big_ints: BigInts,
+    #[command(flatten)]
+    input: Input,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum BigInts {
+    Number,
+    String,
+}
+
+fn parse_named(text: &str) -> Result<(String, PathBuf), &'static str> {
+    let (name, path) = text
+        .split_once('=')
+        .filter(|it| !it.0.trim().is_empty())
+        .ok_or("expected NAME=TRACE")?;
+    Ok((name.trim().to_lowercase(), path.into()))
+}
+
+fn parse_size(text: &str) -> Result<usize, &'static str> {
+    let size = sillage_index::parse_size(text).filter(|&size| size >= 16 << 20);
+    size.and_then(|size| size.try_into().ok())
+        .ok_or("expected a size of 16M or more, such as 500M or 8G")
+}
+
+impl Query {
+    pub fn run(mut self) -> Result<(), String> {
+        // Every statement has a space in it, or a bracket.
+        let is_query = |word: &OsString| {
+            !Path::new(word).exists()
+                && word
+                    .to_string_lossy()
+                    .contains(|it: char| it.is_whitespace() || it == '(')
+        };
+        let query = self
+            .words
+            .first()
+            .is_some_and(is_query)
+            .then(|| self.words.remove(0));
+        let (jobs, paths) = (
+            self.input.jobs(),
+            Vec::from_iter(self.words.into_iter().map(PathBuf::from)),
+        );
+        let named = self
+            .trace
+            .into_iter()
+            .map(|(name, path)| (Some(name), vec![path]));
+        let all = (!paths.is_empty())
+            .then_some((None, paths))
+            .into_iter()
+            .chain(named);
+        let sources = all.map(|(name, paths)| Ok((name, Arc::new(self.input.open(paths, jobs)?))));
+        let sources = sources.collect::<Result<Vec<_>, String>>()?;
+        if sources.is_empty() {
+            return Err("no trace was given; the usage is: sillage sql QUERY TRACE".into());
+        }
+        let style = Style {
+            format: self.format,
+            quotes_big_ints: self.big_ints == BigInts::String,
+        };
+        let engine = Engine::new(sources, self.memory, jobs, style)?;
+        match query {
+            Some(query) => engine.answer(&query.to_string_lossy(), &Default::default()),
+            None => crate::prompt::run(&engine),
+        }
+    }
+}

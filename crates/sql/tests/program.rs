@@ -1,0 +1,166 @@
+//! The real program, on the bundled samples. `python/tests` compares it with the other faces.
+
+use std::path::Path;
+use std::process::{Command, Output};
+
+use serde_json::{Value, json};
+
+const KERNEL: &str = concat!(
+    env!("CARGO_MANIFEST_DIR"),
+    "/../../samples/lttng-kernel-workload.tar.xz"
+);
+const RTEMS: &str = concat!(
+    env!("CARGO_MANIFEST_DIR"),
+    "/../../samples/rtems-fatal-dump.log"
+);
+
+fn run(arguments: &[&str]) -> Output {
+    Command::new(env!("CARGO_BIN_EXE_sillage-sql"))
+        .args(arguments)
+        .output()
+        .unwrap()
+}
+
+fn text(arguments: &[&str]) -> String {
+    let output = run(arguments);
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn rows(query: &str, more: &[&str]) -> Value {
+    let answer: Value =
+        serde_json::from_str(&text(&[&["sql", query, "--format", "json"], more].concat())).unwrap();
+    answer["rows"].clone()
+}
+
+fn refusal(arguments: &[&str]) -> String {
+    let output = run(arguments);
+    assert_eq!(
+        (output.status.code(), &output.stdout[..]),
+        (Some(2), &b""[..])
+    );
+    String::from_utf8(output.stderr).unwrap()
+}
+
+#[test]
+fn a_raw_value_is_put_in_words() {
+    let query = "SELECT meaning('syscall_exit_openat.ret', ret) AS why, count(*) AS n
+        FROM syscall_exit_openat WHERE thread = 'wl-errors' AND ret < 0 GROUP BY why";
+    assert_eq!(
+        rows(query, &[KERNEL]),
+        json!([{ "why": "ENOENT: no such file or directory", "n": 37 }])
+    );
+}
+
+#[test]
+fn describe_has_the_meanings() {
+    let columns = rows("DESCRIBE sched_switch", &[KERNEL]);
+    let state = columns
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|it| it["name"] == "prev_state")
+        .unwrap();
+    assert_eq!(state["type"], "int64");
+    assert!(state["description"].as_str().unwrap().len() > 20);
+    assert!(text(&["sql", "SHOW TABLES", RTEMS]).contains("THREAD_SWITCH_IN"));
+}
+
+#[test]
+fn traces_have_names_of_their_own() {
+    let query = "SELECT (SELECT count(*) FROM k.events) AS k, (SELECT count(*) > 0 FROM thread_switch_in) AS r";
+    assert_eq!(
+        rows(query, &[RTEMS, "--trace", &format!("K={KERNEL}")]),
+        json!([{ "k": 150_116, "r": true }])
+    );
+}
+
+#[test]
+fn a_mistake_has_its_place_and_the_nearest_name() {
+    let said = |query| refusal(&["sql", query, RTEMS]);
+    assert_eq!(
+        said("SELECT nmae FROM events"),
+        "error: there is no column nmae; did you mean name?\nat line 1, column 8:\n  SELECT nmae FROM events\n         ^^^^\n"
+    );
+    assert!(
+        said("WITH x AS (SELECT 1)\nSELECT * FROM x, evnts")
+            .contains("no table evnts; did you mean events?\nat line 2, column 18")
+    );
+    assert!(said("DESCRIBE evnts").contains("did you mean events?"));
+    assert!(said("SELECT * FROM events WHERE )").contains("Line: 1, Column: 28"));
+    assert!(refusal(&["sql", "SELECT 1"]).contains("no trace was given"));
+}
+
+#[test]
+fn text_stays_text_and_numbers_stay_exact() {
+    let query = "SELECT '=1' || chr(27) AS \"@a\", -1 AS b, 18446744073709551615 AS c, [1, NULL] AS d, 'NaN'::double AS e";
+    assert_eq!(
+        text(&["sql", query, RTEMS, "--format=csv"]),
+        "'@a,b,c,d,e\n'=1\\u{1b},-1,18446744073709551615,\"[1,null]\",NaN\n"
+    );
+    assert!(!text(&["sql", query, RTEMS]).contains('\x1b'));
+    assert_eq!(rows(query, &[RTEMS])[0]["c"], u64::MAX);
+    assert_eq!(
+        rows(query, &[RTEMS, "--big-ints=string"])[0]["c"],
+        u64::MAX.to_string()
+    );
+}
+
+#[test]
+fn a_sort_that_does_not_fit_goes_to_the_disk() {
+    let query = "EXPLAIN ANALYZE SELECT repeat(name, 8) AS n FROM events ORDER BY n";
+    let plan = text(&["sql", query, KERNEL, "--memory=16M", "-j1"]);
+    assert!(
+        plan.split("spill_count=")
+            .skip(1)
+            .any(|it| !it.starts_with('0')),
+        "{plan}"
+    );
+}
+
+#[test]
+fn an_export_is_whole_or_absent_and_replaces_only_its_like() {
+    let folder = tempfile::tempdir().unwrap();
+    let out = folder.path().join("out");
+    let convert = [
+        "convert",
+        RTEMS,
+        "--to",
+        "parquet",
+        "-o",
+        out.to_str().unwrap(),
+        "--force",
+    ];
+    let entries = |folder: &Path| folder.read_dir().unwrap().count();
+    #[cfg(unix)]
+    {
+        let mut limited = Command::new("sh");
+        limited.args([
+            "-c",
+            "ulimit -f 2 && exec \"$@\"",
+            "sh",
+            env!("CARGO_BIN_EXE_sillage-sql"),
+        ]);
+        assert_eq!(
+            limited.args(convert).output().unwrap().status.code(),
+            Some(2)
+        );
+        assert_eq!(entries(folder.path()), 0);
+    }
+    text(&convert[..6]);
+    let manifest: Value =
+        serde_json::from_slice(&std::fs::read(out.join("sillage-tables.json")).unwrap()).unwrap();
+    assert_eq!(manifest["format_version"], 1);
+    assert_eq!(
+        manifest["tables"].as_array().unwrap().len() + 1,
+        entries(&out)
+    );
+    assert!(refusal(&convert[..6]).contains("give --force"));
+    text(&convert);
+    std::fs::write(out.join("notes.txt"), "mine").unwrap();
+    assert!(refusal(&convert).contains("notes.txt is not plainly a part"));
+}

@@ -1,0 +1,193 @@
+//! An open trace, and what its tables share.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use sillage_analysis::{Cast, Pass, listing};
+use sillage_model::{Notice, Recording, Severity};
+use sillage_open::{OpenFlow, Options, SideBand, Sources, Spools};
+use sillage_system::{Assumptions, Map, System};
+
+use crate::Damage;
+
+/// The code of the notice that a recording holds an instruction trace.
+const HARDWARE_TRACE: &str = "hardware-trace";
+
+/// What the command line's flags of the same names say.
+#[derive(Clone, Default)]
+pub struct Opening {
+    pub paths: Vec<PathBuf>,
+    pub metadata: Option<PathBuf>,
+    pub map: Option<PathBuf>,
+    pub symfs: Option<PathBuf>,
+    pub elf: Vec<PathBuf>,
+    pub kallsyms: Option<PathBuf>,
+    pub jobs: usize,
+}
+
+pub struct Source {
+    pub system: System,
+    pub opening: Opening,
+    pub(crate) has_flow: bool,
+    /// A perf.data again, with its switch records, which are no events but tell of states.
+    with_switches: OnceLock<Option<(System, Spools)>>,
+    cast: Mutex<Option<Arc<Cast>>>,
+    _spools: Spools,
+}
+
+fn errors_of(notices: Vec<Notice>) -> String {
+    let errors = notices.iter().filter(|it| it.severity == Severity::Error);
+    Vec::from_iter(errors.map(Notice::to_string)).join("\n")
+}
+
+impl Opening {
+    fn options(&self, side_band: SideBand) -> Options {
+        Options {
+            metadata: self.metadata.clone(),
+            sources: Sources {
+                symfs: self.symfs.clone(),
+                elf: self.elf.clone(),
+                kallsyms: self.kallsyms.clone(),
+                ..Sources::default()
+            },
+            side_band,
+            jobs: self.jobs,
+            ..Options::default()
+        }
+    }
+
+    fn system(
+        &self,
+        (mut recording, spools): (Recording, Spools),
+    ) -> Result<(System, Spools), String> {
+        let map = self
+            .map
+            .as_deref()
+            .map(Map::load)
+            .transpose()
+            .map_err(errors_of)?;
+        let mistakes = map.as_ref().map_or(Vec::new(), |map| map.check(&recording));
+        if mistakes.iter().any(|it| it.severity == Severity::Error) {
+            return Err(errors_of(mistakes));
+        }
+        recording.notices.extend(mistakes);
+        Ok((
+            System::with_map(recording, &Assumptions::default(), map.as_ref())?,
+            spools,
+        ))
+    }
+
+    pub(crate) fn flow_path(&self) -> Result<&PathBuf, String> {
+        match &self.paths[..] {
+            [path] => Ok(path),
+            _ => Err("an instruction trace must be opened alone".into()),
+        }
+    }
+
+    pub(crate) fn flow(&self) -> Result<OpenFlow, String> {
+        sillage_open::flow(self.flow_path()?.clone(), &self.options(SideBand::None))
+            .map_err(errors_of)
+    }
+
+    /// Fails with the file, the place and the cause, if nothing can be read.
+    pub fn open(self) -> Result<Source, String> {
+        if self.paths.is_empty() {
+            return Err("no path was given".into());
+        }
+        let has = |notices: &[Notice], code| notices.iter().any(|it| it.code == code);
+        let (opened, has_flow) =
+            match sillage_open::open(&self.paths, &self.options(SideBand::None)) {
+                Err(notices) if has(&notices, "no-events") => {
+                    let OpenFlow {
+                        notices, spools, ..
+                    } = self.flow()?;
+                    (
+                        (
+                            Recording {
+                                notices,
+                                ..Recording::default()
+                            },
+                            spools,
+                        ),
+                        true,
+                    )
+                }
+                opened => {
+                    let mut opened = opened.map_err(errors_of)?;
+                    let has_flow = has(&opened.0.notices, HARDWARE_TRACE);
+                    opened.0.notices.retain(|it| it.code != HARDWARE_TRACE);
+                    (opened, has_flow)
+                }
+            };
+        let (system, _spools) = self.system(opened)?;
+        Ok(Source {
+            system,
+            opening: self,
+            has_flow,
+            with_switches: OnceLock::new(),
+            cast: Mutex::default(),
+            _spools,
+        })
+    }
+}
+
+impl Source {
+    /// The system whose states and durations the command line reports.
+    pub fn for_states(&self) -> &System {
+        let reopened = self.with_switches.get_or_init(|| {
+            let mut traces = self.system.recording.traces.iter();
+            traces.find(|trace| trace.format.starts_with("perf"))?;
+            let options = self.opening.options(SideBand::Switches);
+            self.opening
+                .system(sillage_open::open(&self.opening.paths, &options).ok()?)
+                .ok()
+        });
+        reopened.as_ref().map_or(&self.system, |it| &it.0)
+    }
+
+    pub fn pass<T>(&self, damage: &mut Damage, read: impl FnOnce(&mut Pass<'_>) -> T) -> T {
+        read(&mut Pass {
+            system: self.for_states(),
+            jobs: self.opening.jobs,
+            see: &mut |batch| damage.see(batch),
+        })
+    }
+
+    /// When recording began and ended, if every stream tells that without being read.
+    pub fn span(&self) -> Option<(i64, i64)> {
+        let spans = self
+            .system
+            .recording
+            .streams
+            .iter()
+            .filter(|it| it.bytes > 0);
+        let spans = spans.map(|stream| stream.clock.as_ref().and(stream.span));
+        spans.reduce(|one, other| Some((one?.0.min(other?.0), one?.1.max(other?.1))))?
+    }
+
+    /// What was amiss when it was opened.
+    pub fn warnings(&self) -> Vec<String> {
+        let notices = self.system.recording.notices.iter();
+        notices
+            .filter(|it| it.severity > Severity::Note)
+            .map(Notice::to_string)
+            .collect()
+    }
+
+    /// Who is who, from a first pass that is made once. `None` if that was stopped.
+    pub(crate) fn cast(&self, stop: &AtomicBool) -> Option<Arc<Cast>> {
+        let mut known = self.cast.lock().unwrap_or_else(PoisonError::into_inner);
+        if known.is_none() {
+            let cast = self.pass(&mut Damage::default(), |pass| listing::cast(pass, stop));
+            *known = (!stop.load(Ordering::Relaxed)).then(|| Arc::new(cast));
+        }
+        known.clone()
+    }
+
+    /// By trace.
+    pub(crate) fn hosts(&self) -> Vec<Option<&str>> {
+        let traces = self.system.recording.traces.iter();
+        traces.map(|trace| trace.env("hostname")).collect()
+    }
+}

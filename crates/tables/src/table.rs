@@ -1,0 +1,310 @@
+//! The tables that a trace has, and a pass over one.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use arrow_array::RecordBatch;
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use sillage_system::{Filter, Matcher, Summary, did_you_mean};
+
+use crate::builder::list_of;
+use crate::events::{self, Layout};
+use crate::writer::Writer;
+use crate::{Damage, Source, cases, flow, gaps, samples, states};
+
+/// Before the name of an event that is also one of [`FIXED`]'s.
+const EVENT_PREFIX: &str = "event:";
+
+static FIXED: [&Definition; 13] = [
+    &events::EVENTS,
+    &states::THREADS,
+    &states::CPUS,
+    &states::THREAD_STATES,
+    &states::CPU_STATES,
+    &cases::SYSCALLS,
+    &cases::IRQS,
+    &cases::BLOCK_REQUESTS,
+    &cases::SPANS,
+    &samples::SAMPLES,
+    &gaps::GAPS,
+    &flow::BRANCHES,
+    &flow::CALLS,
+];
+
+#[derive(Clone, Copy)]
+pub(crate) enum Kind {
+    Integer,
+    Address,
+    Text,
+    Texts,
+}
+
+/// Its name, its type and its description.
+pub(crate) type Column = (&'static str, Kind, &'static str);
+
+/// Where a table's rows come from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Origin {
+    /// Each is one event.
+    Events,
+    /// They need all that came before.
+    States,
+    Flow,
+}
+
+pub(crate) struct Definition {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub origin: Origin,
+    pub columns: &'static [Column],
+    pub read: fn(&mut Reading<'_, '_>) -> Result<(), String>,
+}
+
+/// One pass, for a table's reader.
+pub(crate) struct Reading<'a, 'w> {
+    pub source: &'a Source,
+    pub scan: &'a Scan,
+    pub out: &'a mut Writer<'w>,
+    pub damage: &'a mut Damage,
+}
+
+pub struct Table {
+    pub name: String,
+    /// It and its fields have a `description` among their metadata, where one is known.
+    pub schema: SchemaRef,
+    rows: Rows,
+}
+
+enum Rows {
+    Fixed(&'static Definition),
+    OfEvent(Layout),
+}
+
+/// What is wanted of a table, as [`Table::scan`] has checked it.
+pub struct Scan {
+    pub schema: SchemaRef,
+    columns: Vec<usize>,
+    begin: Option<i64>,
+    end: Option<i64>,
+    pub(crate) matcher: Matcher,
+}
+
+pub(crate) fn described(description: Option<&str>) -> HashMap<String, String> {
+    HashMap::from_iter(description.map(|text| ("description".into(), text.into())))
+}
+
+pub(crate) fn field_of(&(name, kind, description): &Column) -> Field {
+    let ty = match kind {
+        Kind::Integer => DataType::Int64,
+        Kind::Address => DataType::UInt64,
+        Kind::Text => DataType::Utf8,
+        Kind::Texts => list_of(DataType::Utf8),
+    };
+    Field::new(name, ty, true).with_metadata(described(Some(description)))
+}
+
+fn table_name(event: &str) -> String {
+    match FIXED.iter().any(|it| it.name == event) || event.starts_with(EVENT_PREFIX) {
+        true => format!("{EVENT_PREFIX}{event}"),
+        false => event.into(),
+    }
+}
+
+impl Source {
+    fn fixed(&self) -> impl Iterator<Item = &'static Definition> {
+        (FIXED.into_iter()).filter(|it| it.origin != Origin::Flow || self.has_flow)
+    }
+
+    /// The fixed tables, and then one for each event that is declared, whether or not it occurs.
+    pub fn table_names(&self) -> Vec<String> {
+        let mut events =
+            Vec::from_iter(self.system.classes().iter().map(|it| table_name(&it.name)));
+        events.sort_unstable();
+        events.dedup();
+        self.fixed()
+            .map(|it| it.name.into())
+            .chain(events)
+            .collect()
+    }
+
+    /// The fixed tables, and those of the events that occur. Finding them takes a pass.
+    pub fn tables_with_rows(&self) -> Result<[Vec<Table>; 2], String> {
+        let (system, mut summary) = (&self.system, Summary::new(&self.system));
+        let (mut merge, mut batch) = (system.recording.merge(|_| None, None), Default::default());
+        while merge.fill(&mut batch) {
+            summary.add(system, &batch);
+        }
+        let events = summary
+            .event_counts(system)
+            .into_iter()
+            .filter(|it| it.1 > 0);
+        let events = events.map(|(name, _)| self.table(&table_name(name)));
+        Ok([
+            self.fixed()
+                .map(|it| self.table(it.name))
+                .collect::<Result<_, _>>()?,
+            events.collect::<Result<_, _>>()?,
+        ])
+    }
+
+    /// Reads the tables of many events, whole, in one pass. `emit` is told whose each batch is.
+    pub fn read_together(
+        &self,
+        tables: &[Table],
+        stop: &AtomicBool,
+        emit: &(dyn Fn(usize, RecordBatch) + Sync),
+    ) -> Damage {
+        let own = tables
+            .iter()
+            .enumerate()
+            .filter_map(|(place, table)| match &table.rows {
+                Rows::OfEvent(layout) => {
+                    Some((layout, (&table.schema, move |rows| emit(place, rows))))
+                }
+                Rows::Fixed(_) => None,
+            });
+        let (layouts, mut outlets): (Vec<_>, Vec<_>) = own.unzip();
+        let columns = Vec::from_iter(
+            0..tables
+                .iter()
+                .map(|it| it.schema.fields().len())
+                .max()
+                .unwrap_or(0),
+        );
+        let writers = outlets
+            .iter_mut()
+            .map(|(schema, emit)| Writer::new(schema.clone(), &columns, stop, emit));
+        let (mut writers, mut damage) = (Vec::from_iter(writers), Damage::default());
+        events::read_together(self, &layouts, &mut writers, &mut damage);
+        writers.iter_mut().for_each(Writer::flush);
+        damage
+    }
+
+    /// An event may be named with or without its system, as in `sched:sched_switch`.
+    pub fn table(&self, name: &str) -> Result<Table, String> {
+        if let Some(fixed) = self.fixed().find(|it| it.name == name) {
+            let fields = Vec::from_iter(fixed.columns.iter().map(field_of));
+            return Ok(Table {
+                name: name.into(),
+                schema: Arc::new(Schema::new_with_metadata(
+                    fields,
+                    described(Some(fixed.description)),
+                )),
+                rows: Rows::Fixed(fixed),
+            });
+        }
+        let names = self.table_names();
+        let is_spelling = |long: &str, short| long.split_once(':').is_some_and(|it| it.1 == short);
+        let others = names.iter().skip(self.fixed().count());
+        let others = others.filter(|own| is_spelling(own, name) || is_spelling(name, own));
+        let name = match Vec::from_iter(others.map(String::as_str))[..] {
+            _ if names.iter().any(|own| own == name) => name,
+            [only] => only,
+            [] if FIXED.iter().any(|it| it.name == name) => {
+                return Err(format!("only an instruction trace has the table {name}"));
+            }
+            [] => {
+                let hint = did_you_mean(name, names.iter().map(String::as_str));
+                return Err(format!("this trace has no table {name}{hint}"));
+            }
+            ref several => return Err(format!("{name} may be any of {}", several.join(", "))),
+        };
+        let event = name.strip_prefix(EVENT_PREFIX).unwrap_or(name);
+        let (schema, layout) = Layout::of(&self.system, event);
+        Ok(Table {
+            name: name.into(),
+            schema: Arc::new(schema),
+            rows: Rows::OfEvent(layout),
+        })
+    }
+}
+
+impl Table {
+    /// Whether each row is one event, so that a range of time is read without what is before it.
+    pub fn is_of_events(&self) -> bool {
+        !matches!(self.rows, Rows::Fixed(fixed) if fixed.origin != Origin::Events)
+    }
+
+    /// The name of its events, if it is one event's table.
+    pub fn event(&self) -> Option<&str> {
+        match &self.rows {
+            Rows::OfEvent(layout) => Some(&layout.event),
+            Rows::Fixed(_) => None,
+        }
+    }
+
+    /// With no `columns`, all are wanted. A row is in the filter's range if it begins there.
+    pub fn scan(
+        &self,
+        source: &Source,
+        columns: Option<&[String]>,
+        mut filter: Filter,
+    ) -> Result<Scan, String> {
+        let fields = self.schema.fields();
+        let place = |name: &String| {
+            self.schema.index_of(name).map_err(|_| {
+                let hint = did_you_mean(name, fields.iter().map(|it| it.name().as_str()));
+                format!("{} has no column {name}{hint}", self.name)
+            })
+        };
+        let columns = match columns {
+            Some(names) => names.iter().map(place).collect::<Result<Vec<_>, _>>()?,
+            None => (0..fields.len()).collect(),
+        };
+        if !self.is_of_events() && !filter.conditions.is_empty() {
+            return Err(format!(
+                "conditions are for tables of events, and {} is none",
+                self.name
+            ));
+        }
+        if let Rows::OfEvent(layout) = &self.rows {
+            filter.events = vec![layout.event.clone()];
+        }
+        filter.is_raw = filter.conditions.is_empty();
+        Ok(Scan {
+            schema: Arc::new(self.schema.project(&columns).map_err(|it| it.to_string())?),
+            columns,
+            begin: filter.begin,
+            end: filter.end,
+            matcher: Matcher::new(&source.system, &filter).map_err(|it| it.message)?,
+        })
+    }
+
+    /// Gives `emit` the rows that can be read, until `stop` is set.
+    pub fn read(
+        &self,
+        source: &Source,
+        scan: &Scan,
+        stop: &AtomicBool,
+        emit: &mut (dyn FnMut(RecordBatch) + Send),
+    ) -> Result<Damage, String> {
+        let mut out = Writer::new(scan.schema.clone(), &scan.columns, stop, emit);
+        let mut damage = Damage::default();
+        let mut reading = Reading {
+            source,
+            scan,
+            out: &mut out,
+            damage: &mut damage,
+        };
+        match &self.rows {
+            Rows::Fixed(fixed) => (fixed.read)(&mut reading)?,
+            Rows::OfEvent(layout) => layout.read(&mut reading),
+        }
+        out.flush();
+        Ok(damage)
+    }
+}
+
+impl Scan {
+    /// A row with no time is in no range.
+    #[inline]
+    pub(crate) fn has(&self, time: Option<i64>) -> bool {
+        let is_before_end = |end| time.is_some_and(|time| time < end);
+        self.begin.is_none_or(|begin| time >= Some(begin)) && self.end.is_none_or(is_before_end)
+    }
+
+    pub(crate) fn window(&self) -> std::ops::Range<i64> {
+        self.begin.unwrap_or(i64::MIN)..self.end.unwrap_or(i64::MAX)
+    }
+}

@@ -1,0 +1,54 @@
+"""Spark itself, with two executor processes."""
+
+import os
+import sys
+
+import pytest
+from conftest import KERNEL, TRACES, data, sql
+from pyspark.sql import SparkSession
+
+import sillage_trace.spark
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("spark")
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", SPARK_LOCAL_HOSTNAME="localhost", PYSPARK_PYTHON=sys.executable)
+    session = (
+        SparkSession.builder.master("local-cluster[2,1,1024]")
+        .config("spark.driver.host", "127.0.0.1")
+        .config("spark.ui.enabled", "false")
+        .config("spark.sql.shuffle.partitions", "2")
+        .config("spark.sql.warehouse.dir", str(folder))
+        .getOrCreate()
+    )
+    sillage_trace.spark.register(session)
+    yield session
+    session.stop()
+
+
+def load(spark, paths, **options):
+    spark.read.format("sillage").options(**options).load(list(map(str, paths))).createOrReplaceTempView("t")
+
+
+def rows(spark, query):
+    return [row.asDict() for row in spark.sql(query).collect()]
+
+
+def test_slices_give_what_the_whole_does(spark):
+    load(spark, [KERNEL], table="syscall_entry_futex", sliceBytes=3_000_000)
+    query = "SELECT count(*) AS n, sum(tid) AS tids, max(uaddr) AS address, max(host) AS host FROM "
+    assert rows(spark, query + "t") == sql(query + "syscall_entry_futex", KERNEL)
+    assert spark.table("t").rdd.getNumPartitions() > 2
+
+
+def test_a_fleet_of_every_format_with_a_bad_trace(spark, tmp_path):
+    bad = tmp_path / "bad.dat"
+    bad.write_text("not a trace")
+    load(spark, [bad, *TRACES.values()], table="threads")
+    found = rows(spark, "SELECT trace, sum(running_ns) AS ns FROM t GROUP BY trace")
+    assert {row["trace"]: row["ns"] for row in found} == {
+        str(path): sum(row["running_ns"] for row in data("report", "threads", path)["rows"]) for path in TRACES.values()
+    }
+    load(spark, [bad, KERNEL], table="gaps")
+    assert rows(spark, "SELECT trace, code FROM t") == [{"trace": str(bad), "code": "unreadable"}]
