@@ -7,7 +7,8 @@ import duckdb
 import sillage_trace
 
 calls = sillage_trace.open(sys.argv[1]).table("calls")
-duckdb.sql(
+profile = duckdb.sql(
     "SELECT function, count(*) AS calls, sum(self_instructions) AS instructions "
     "FROM calls GROUP BY function ORDER BY instructions DESC LIMIT 10"
-).show()
+)
+print(profile)

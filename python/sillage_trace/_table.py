@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from . import _native
+from .errors import TraceError
 
 if TYPE_CHECKING:
     import pandas
@@ -50,7 +51,12 @@ class Table:
         """Read it all. This needs pyarrow."""
         import pyarrow
 
-        return pyarrow.table(self)
+        try:
+            return pyarrow.table(self)
+        except pyarrow.ArrowException as failure:
+            # Only its text has crossed Arrow's interface.
+            _, is_ours, message = str(failure).partition("TraceError: ")
+            raise TraceError(message) if is_ours else failure from None
 
     def to_pandas(self) -> "pandas.DataFrame":
         """Read it all, into columns that stay Arrow's, so that an integer with nulls stays exact."""

@@ -16,8 +16,21 @@ def _names(names: str | Iterable[str] | None) -> list[str]:
     return [names] if isinstance(names, str) else list(names or ())
 
 
+def _fixed(path: Path) -> str:
+    """Files are opened again later, when the current folder may be another. What does not exist may be a map's name."""
+    path = os.path.expanduser(path)
+    return os.path.abspath(path) if os.path.exists(path) else path
+
+
+def _bounds(begin: int | None, end: int | None, where: str | None = None) -> tuple[int | None, int | None, list[str]]:
+    for time in (begin, end):
+        if time is not None and not hasattr(time, "__index__"):
+            raise UsageError(f"begin and end are whole nanoseconds, and not {time!r}")
+    return begin, end, _names(where)
+
+
 def _paths(paths: Path | Iterable[Path]) -> list[str]:
-    return [os.path.expanduser(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    return [_fixed(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
 class Trace:
@@ -53,7 +66,7 @@ class Trace:
         `where` is a condition of `sillage print`, such as "ret == ENOENT", for a table of events.
         """
         chosen = None if columns is None else _names(columns)
-        return Table(self._native.table(name, chosen, (begin, end, _names(where))))
+        return Table(self._native.table(name, chosen, _bounds(begin, end, where)))
 
     def events(
         self,
@@ -64,19 +77,17 @@ class Trace:
         where: str | None = None,
     ) -> Iterator[_native.Event]:
         """Go through the events in time order. In `names`, * and ? are wildcards."""
-        return self._native.events(_names(names), (begin, end, _names(where)))
+        return self._native.events(_names(names), _bounds(begin, end, where))
 
     def report(
         self, kind: str, *, by: str | None = None, begin: int | None = None, end: int | None = None
     ) -> list[dict[str, Any]]:
         """Give the rows of `sillage report KIND`: threads, cpus, latency, syscalls, irqs, io, locks or spans."""
-        rows: list[dict[str, Any]]
         if kind not in ("threads", "cpus"):
-            rows = json.loads(self._native.report(kind, by, begin, end))
-            return rows
+            return list(json.loads(self._native.report(kind, by, begin, end)))
         if by is not None:
             raise UsageError("this report has no groupings")
-        rows = self._native.table(kind, None, (begin, end, [])).rows()
+        rows = self._native.table(kind, None, _bounds(begin, end)).rows()
         if kind == "cpus":
             return rows
         return sorted((row for row in rows if row["running_ns"] is not None), key=lambda row: -row["running_ns"])
@@ -96,5 +107,5 @@ def open(
 
     Raises `TraceError` if nothing can be read, and warns with `TraceWarning` if only a part can.
     """
-    files = [None if file is None else os.path.expanduser(file) for file in (metadata, map, symfs, kallsyms)]
+    files = [None if file is None else _fixed(file) for file in (metadata, map, symfs, kallsyms)]
     return Trace(_native.Trace(_paths(path), files, _paths(elf), jobs))

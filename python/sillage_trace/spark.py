@@ -25,6 +25,8 @@ __all__ = ["register"]
 
 _SLICE_BYTES = 128 << 20
 _MOST_SLICES = 100_000
+_UNSIGNED = pyarrow.decimal128(20, 0)
+_COMMON = ("time_ns", "cpu", "tid", "thread", "host")
 _log = logging.getLogger(__name__)
 
 
@@ -57,7 +59,7 @@ class _Request:
 
     def paths(self) -> list[str]:
         found: dict[str, None] = {}
-        for pattern in self.patterns:
+        for pattern in (pattern.removeprefix("file://") for pattern in self.patterns):
             paths = [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern))
             if not paths:
                 raise TraceError(f"{pattern}: no such file or folder on the driver")
@@ -72,7 +74,7 @@ class _Request:
         columns = self.columns
         if columns is not None:
             own = [column.name for column in trace.table(self.name).columns]
-            columns = [name for name in own if name in columns or name == "host"]
+            columns = [name for name in own if name in columns or name.removeprefix("event_") in [*columns, "host"]]
         return trace.table(self.name, columns=columns, begin=begin, end=end, where=self.where)
 
     def parts(self, path: str) -> list[_Part]:
@@ -99,7 +101,7 @@ class _Request:
 def _signed(kind: pyarrow.DataType) -> pyarrow.DataType:
     """Spark has no unsigned integers."""
     if pyarrow.types.is_uint64(kind):
-        return pyarrow.decimal128(20, 0)
+        return _UNSIGNED
     if pyarrow.types.is_list(kind):
         return pyarrow.list_(_signed(kind.value_type))
     if pyarrow.types.is_struct(kind):
@@ -129,13 +131,17 @@ class _Source(DataSource):
             kinds.setdefault("trace", pyarrow.string())
             kinds.setdefault("host", pyarrow.string())
             for field, column in zip(pyarrow.schema(table), table.columns, strict=True):
-                kinds.setdefault(_spark_name(field.name), _signed(field.type))
-                descriptions.setdefault(_spark_name(field.name), column.description or "")
+                name, kind = _spark_name(field.name), _signed(field.type)
+                if kinds.setdefault(name, kind) != kind:
+                    if {kinds[name], kind} != {pyarrow.int64(), _UNSIGNED}:
+                        raise UsageError(f"{path}: {name} is {kind} here, and {kinds[name]} in an earlier trace")
+                    kinds[name] = _UNSIGNED
+                descriptions.setdefault(name, column.description or "")
             if not request.merges_schemas:
                 break
         if not kinds:
             raise TraceError(failures[0] if failures else "no path was given")
-        if unknown := [name for name in request.columns or () if _spark_name(name) not in kinds]:
+        if unknown := [name for name in request.columns or () if not {name, _spark_name(name)} & kinds.keys()]:
             raise UsageError(f"{request.name} has no column {unknown[0]}")
         schema: StructType = from_arrow_schema(pyarrow.schema(kinds.items()))
         for own in schema:
@@ -155,22 +161,36 @@ class _Reader(DataSourceReader):
 
     def read(self, partition: InputPartition) -> Iterator[pyarrow.RecordBatch]:
         assert isinstance(partition, _Part)
-        path, schema = partition.path, to_arrow_schema(self.schema)
+        schema = to_arrow_schema(self.schema)
+        for batch in self._batches(partition):
+            yield _conform(batch, schema, partition.path)
+
+    def _batches(self, part: _Part) -> Iterator[pyarrow.RecordBatch]:
         try:
-            table = self.request.table(self.request.open(path), partition.begin, partition.end)
-            for batch in pyarrow.RecordBatchReader.from_stream(table):
-                yield _conform(batch, schema, path)
+            table = self.request.table(self.request.open(part.path), part.begin, part.end)
+            yield from pyarrow.RecordBatchReader.from_stream(table)
         # One bad trace must not fail a fleet's job.
         except (TraceError, pyarrow.ArrowException) as failure:
-            _log.warning("passed over %r: %r", path, str(failure))
+            _log.warning("cannot read %r: %r", part.path, str(failure))
             if self.request.name == "gaps":
-                row = {"code": ["unreadable"], "file": [path], "message": [str(failure)]}
-                yield _conform(pyarrow.record_batch(row), schema, path)
+                yield pyarrow.record_batch({"code": ["unreadable"], "file": [part.path], "message": [str(failure)]})
 
 
 def _conform(batch: pyarrow.RecordBatch, schema: pyarrow.Schema, path: str) -> pyarrow.RecordBatch:
-    """A column that this trace lacks is null."""
+    """A column that this trace lacks is null. A value that does not fit its column fails, since it would be lost."""
     own = dict(zip(map(_spark_name, batch.schema.names), batch.columns, strict=True))
+    # One tracer's event may have a field of such a name, and another's not.
+    for name in _COMMON:
+        aside = f"event_{name}"
+        if aside in schema.names and aside not in own and name in own:
+            own[aside] = own.pop(name)
+        elif aside in own and aside not in schema.names:
+            own[name] = own[aside]
     own["trace"] = pyarrow.repeat(path, batch.num_rows)
-    missing = pyarrow.nulls(batch.num_rows)
-    return pyarrow.record_batch([own.get(field.name, missing).cast(field.type) for field in schema], schema=schema)
+    columns = []
+    for field in schema:
+        try:
+            columns.append(own.get(field.name, pyarrow.nulls(batch.num_rows)).cast(field.type))
+        except pyarrow.ArrowException as failure:
+            raise UsageError(f"{path}: {field.name} does not fit {field.type}; try mergeSchema") from failure
+    return pyarrow.record_batch(columns, schema=schema)

@@ -95,3 +95,9 @@ def test_the_manuals_queries_give_rows(query):
     traces = {"calls": FLOW, "samples": SETS / "linux/perf-profile/perf.data", "spans": SETS / "ctf/tc-ros2"}
     traces["gaps"] = ROOT / "samples/lttng-discarded.tar.xz"
     assert sql(query, traces.get(re.findall(r"FROM (\w+)", query)[0], KERNEL))
+
+
+def test_a_meaning_is_that_of_one_trace():
+    traces = ["--trace", f"old={SETS}/ctf/valid/bt1-lttng-tracefile-rotation", "--trace", f"new={KERNEL}"]
+    assert sql("SELECT meaning('new.sched_switch.prev_state', 256) AS it", *traces) == [{"it": "preempted"}]
+    run("sql", "SELECT meaning('sched_switch.prev_state', 256)", *traces, status=2)

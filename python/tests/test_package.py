@@ -95,7 +95,8 @@ def test_a_damaged_trace_gives_its_readable_rows_a_warning_and_a_gap(damaged):
         with pytest.warns(sillage_trace.TraceWarning, match="offset"):
             assert count(sillage_trace.open(damaged)) == readable
     assert sql("SELECT count(*) AS n FROM events", damaged, status=1) == [{"n": readable}]
-    assert "damage" in sillage_trace.open(damaged).table("gaps").to_arrow()["code"].to_pylist()
+    with pytest.warns(sillage_trace.TraceWarning):
+        assert "damage" in sillage_trace.open(damaged).table("gaps").to_arrow()["code"].to_pylist()
 
 
 @pytest.mark.parametrize("work", [lambda it: it.report("syscalls"), lambda it: it.table("syscalls").to_arrow()])
@@ -125,3 +126,10 @@ def test_an_example(name, arguments, words, tmp_path):
     )
     assert words in done.stdout, done.stderr
     assert all((tmp_path / file).read_bytes().startswith(b"\x89PNG") for file in arguments[1:])
+
+
+def test_a_trace_outlasts_a_change_of_folder(monkeypatch, tmp_path):
+    monkeypatch.chdir(KERNEL.parent)
+    trace = sillage_trace.open(KERNEL.name)
+    monkeypatch.chdir(tmp_path)
+    assert trace.table("events", columns=[]).to_arrow().num_rows == 150_116

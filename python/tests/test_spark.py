@@ -52,3 +52,12 @@ def test_a_fleet_of_every_format_with_a_bad_trace(spark, tmp_path):
     }
     load(spark, [bad, KERNEL], table="gaps")
     assert rows(spark, "SELECT trace, code FROM t") == [{"trace": str(bad), "code": "unreadable"}]
+
+
+def test_a_column_means_the_same_for_each_tracer(spark):
+    load(spark, [KERNEL, TRACES["perf"]], table="sched_waking", columns="trace,tid")
+    found = rows(spark, "SELECT count(tid) AS woken, sum(event_tid) AS wakers FROM t GROUP BY trace ORDER BY woken")
+    assert found == [
+        *sql("SELECT 0 AS woken, sum(tid) AS wakers FROM sched_waking", TRACES["perf"]),
+        *sql("SELECT count(tid) AS woken, sum(event_tid) AS wakers FROM sched_waking", KERNEL),
+    ]

@@ -34,6 +34,7 @@ struct Known {
     running: Option<TrackId>,
     /// For a thread.
     is_on_cpu: bool,
+    cpu: Option<u16>,
     /// How and when it last left a CPU.
     left: Option<(Option<State>, i64)>,
 }
@@ -44,6 +45,7 @@ struct Scheduling<'a, 'w> {
     known: Vec<Known>,
     /// A CPU, a time and two threads. It waits to hear how the first has left.
     switch: Option<(TrackId, i64, [Option<TrackId>; 2])>,
+    unknown_states: u64,
 }
 
 impl Scheduling<'_, '_> {
@@ -69,6 +71,7 @@ impl Scheduling<'_, '_> {
                 .filter(|left| left.1 == time)
         };
         let prev_state = prev.map_or(0, |it| left(it).map_or(UNKNOWN, |left| prev_state(left.0)));
+        self.unknown_states += u64::from(prev_state == UNKNOWN);
         let ((prev_tid, prev_name), (next_tid, next_name)) = (self.who(prev), self.who(next));
         let switch = Some(Switch {
             prev_name,
@@ -126,6 +129,9 @@ impl Sink for Scheduling<'_, '_> {
                 if std::mem::replace(&mut known.is_on_cpu, is_on_cpu) && !is_on_cpu {
                     known.left = Some((state, time));
                 }
+                known.cpu = Some(change.cpu)
+                    .filter(|&cpu| is_on_cpu && cpu != Change::NO_CPU)
+                    .or(known.cpu);
                 if matches!(state, Some(State::Woken | State::Forked | State::Ready))
                     && change.cpu != Change::NO_CPU
                 {
@@ -141,8 +147,15 @@ impl Sink for Scheduling<'_, '_> {
                         ..Default::default()
                     };
                     if self.known[id as usize].left != Some((state, time)) {
-                        self.out
-                            .kernel_event(machine, change.cpu.into(), time, event);
+                        let cpu = self
+                            .thread(value)
+                            .and_then(|waker| self.known[waker as usize].cpu);
+                        self.out.kernel_event(
+                            machine,
+                            cpu.unwrap_or(change.cpu).into(),
+                            time,
+                            event,
+                        );
                     }
                 }
             }
@@ -229,8 +242,13 @@ impl Writer<'_> {
             tracks,
             known: vec![Known::default(); tracks.len()],
             switch: None,
+            unknown_states: 0,
         };
         sillage_timeline::build_with(pass.system, pass.jobs, &mut sink, &mut *pass.see);
         sink.flush();
+        if let unknown @ 1.. = sink.unknown_states {
+            let times = sillage_analysis::words::count(unknown, "time");
+            self.written.notes.push(format!("{times}, the trace does not tell why a thread left its CPU; Perfetto counts these as task_state_invalid"));
+        }
     }
 }

@@ -228,6 +228,12 @@ impl Event {
         )
     }
 
+    fn __iter__(&self) -> PyResult<()> {
+        Err(pyo3::exceptions::PyTypeError::new_err(
+            "an event is not iterable; its `fields` are a dictionary",
+        ))
+    }
+
     fn __contains__(&self, name: &str) -> bool {
         self.find(name).is_some()
     }

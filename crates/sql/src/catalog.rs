@@ -43,14 +43,27 @@ impl Tables {
             .table_names()
             .into_iter()
             .filter_map(|name| self.source.table(&name).ok());
-        tables
-            .map(|table| {
-                (
-                    table.name,
-                    table.schema.metadata().get("description").cloned(),
-                )
-            })
+        let described = tables.map(|table| {
+            (
+                table.name,
+                table.schema.metadata().get("description").cloned(),
+            )
+        });
+        self.own
+            .table_names()
+            .into_iter()
+            .map(|name| (name, None))
+            .chain(described)
             .collect()
+    }
+
+    fn spare(&self, name: &str) -> Result<()> {
+        match self.find(name) {
+            Ok(_) => datafusion::common::plan_err!(
+                "{name} is one of the trace's tables, which cannot be changed"
+            ),
+            Err(_) => Ok(()),
+        }
     }
 
     /// A name that is not in quotes has come in lower case.
@@ -94,10 +107,12 @@ impl SchemaProvider for Tables {
         name: String,
         table: Arc<dyn TableProvider>,
     ) -> Result<Option<Arc<dyn TableProvider>>> {
+        self.spare(&name)?;
         self.own.register_table(name, table)
     }
 
     fn deregister_table(&self, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
+        self.spare(name)?;
         self.own.deregister_table(name)
     }
 

@@ -7,14 +7,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use datafusion::arrow::array::{ArrayRef, RecordBatch, StringArray};
+use datafusion::common::{exec_err, plan_err};
 use datafusion::error::{DataFusionError, Result as Answer};
-use datafusion::execution::SendableRecordBatchStream;
 use datafusion::execution::memory_pool::{FairSpillPool, TrackConsumersPool};
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::prelude::{SessionConfig, SessionContext};
 use datafusion::sql::parser::{DFParser, Statement};
 use datafusion::sql::planner::object_name_to_table_reference;
 use datafusion::sql::sqlparser::ast;
+use datafusion::sql::sqlparser::dialect::GenericDialect;
+use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer};
 use futures::StreamExt;
 use sillage_tables::{Source, type_name};
 use tempfile::TempDir;
@@ -25,7 +27,11 @@ use crate::output::{Output, Style};
 
 /// DataFusion's names for where a table is, if a query does not say.
 const CATALOG: &str = "datafusion";
-const MAIN: &str = "public";
+pub const MAIN: &str = "public";
+
+/// DataFusion recurses once for each operator of a chain, such as one of ORs. This is room for the longest.
+pub const STACK_BYTES: usize = 256 << 20;
+const MOST_WORDS: usize = 4000;
 
 pub struct Engine {
     runtime: Runtime,
@@ -71,12 +77,15 @@ impl Engine {
             config,
             environment.build_arc().map_err(|it| it.to_string())?,
         );
-        context.register_udf(crate::meaning::function(
-            sources.iter().map(|it| it.1.clone()).collect(),
-        ));
+        let sources = Vec::from_iter(
+            sources
+                .into_iter()
+                .map(|it| (it.0.unwrap_or(MAIN.into()), it.1)),
+        );
+        context.register_udf(crate::meaning::function(sources.clone()));
         let mut traces = Vec::<(String, _)>::new();
         for (name, source) in sources {
-            let (name, tables) = (name.unwrap_or(MAIN.into()), Arc::new(Tables::new(source)));
+            let tables = Arc::new(Tables::new(source));
             if traces.iter().any(|it| it.0 == name) {
                 return Err(format!("--trace: the name {name} is taken"));
             }
@@ -91,7 +100,7 @@ impl Engine {
         let mut runtime = tokio::runtime::Builder::new_multi_thread();
         let runtime = runtime
             .worker_threads(jobs)
-            .thread_stack_size(8 << 20)
+            .thread_stack_size(STACK_BYTES)
             .enable_time()
             .build();
         Ok(Self {
@@ -107,8 +116,30 @@ impl Engine {
     pub fn answer(&self, text: &str, stop: &AtomicBool) -> Result<(), String> {
         self.traces.iter().for_each(|it| _ = it.1.take_miss());
         let answers = async {
+            let tokens = tokens(text).unwrap_or_default();
+            let is_word = |it: &&Token| {
+                !matches!(
+                    it,
+                    Token::Comma | Token::Number(..) | Token::SingleQuotedString(_)
+                )
+            };
+            if tokens
+                .split(|it| *it == Token::SemiColon)
+                .any(|it| it.iter().filter(is_word).count() > MOST_WORDS)
+            {
+                return plan_err!(
+                    "a statement may have {MOST_WORDS} words and operators; a long list fits in IN (...)"
+                );
+            }
             for statement in DFParser::parse_sql(text)? {
-                self.run(statement, stop).await?;
+                let mut running = std::pin::pin!(self.run(statement));
+                loop {
+                    match tokio::time::timeout(Duration::from_millis(50), &mut running).await {
+                        _ if stop.load(Ordering::Relaxed) => return exec_err!("interrupted"),
+                        Ok(outcome) => break outcome?,
+                        Err(_) => {}
+                    }
+                }
             }
             Ok(())
         };
@@ -116,12 +147,17 @@ impl Engine {
             Err(DataFusionError::IoError(cause)) if cause.kind() == ErrorKind::BrokenPipe => Ok(()),
             answered => answered.map_err(|error| {
                 let miss = self.traces.iter().find_map(|it| it.1.take_miss());
-                crate::mistakes::message(&error, text, miss)
+                crate::mistakes::message(
+                    &error,
+                    text,
+                    miss,
+                    &Vec::from_iter(self.traces.iter().map(|it| &*it.0)),
+                )
             }),
         }
     }
 
-    async fn run(&self, statement: Statement, stop: &AtomicBool) -> Answer<()> {
+    async fn run(&self, statement: Statement) -> Answer<()> {
         let mut stdout = io::stdout();
         if let Some(rows) = self.describe(&statement).await? {
             let output = Output::new(rows.schema(), self.style);
@@ -137,7 +173,12 @@ impl Engine {
             .execute_stream()
             .await?;
         let output = Output::new(rows.schema(), self.style);
-        output.write(&mut stdout, Box::pin(until(rows, stop))).await
+        // Rows that are always ready must not keep Ctrl-C from being heard.
+        let rows = rows.then(async |batch| {
+            tokio::task::yield_now().await;
+            batch
+        });
+        output.write(&mut stdout, Box::pin(rows)).await
     }
 
     /// SHOW TABLES and DESCRIBE, with the meanings that DataFusion's own would leave out.
@@ -146,6 +187,11 @@ impl Engine {
             return Ok(None);
         };
         match &**statement {
+            ast::Statement::ShowTables { show_options, .. }
+                if show_options.filter_position.is_some() =>
+            {
+                plan_err!("SHOW TABLES takes no filter")
+            }
             ast::Statement::ShowTables { .. } => {
                 let mut rows = Vec::new();
                 for (trace, tables) in &self.traces {
@@ -183,16 +229,9 @@ impl Engine {
     }
 }
 
-fn until(
-    rows: SendableRecordBatchStream,
-    stop: &AtomicBool,
-) -> impl futures::Stream<Item = Answer<RecordBatch>> {
-    futures::stream::unfold(rows, async move |mut rows| {
-        while !stop.load(Ordering::Relaxed) {
-            if let Ok(next) = tokio::time::timeout(Duration::from_millis(50), rows.next()).await {
-                return Some((next?, rows));
-            }
-        }
-        Some((Err(DataFusionError::Execution("interrupted".into())), rows))
-    })
+/// Without blanks and comments. `None` if a quotation or a comment is still open.
+pub fn tokens(text: &str) -> Option<Vec<Token>> {
+    let mut tokens = Tokenizer::new(&GenericDialect, text).tokenize().ok()?;
+    tokens.retain(|it| !matches!(it, Token::Whitespace(_)));
+    Some(tokens)
 }

@@ -1,7 +1,7 @@
 //! `sillage convert --to parquet`.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
@@ -44,9 +44,9 @@ pub struct Export {
 }
 
 fn is_part_of_export(file: &Path, folder: &Path) -> io::Result<bool> {
-    let mut start = Vec::new();
-    File::open(file)?.take(4).read_to_end(&mut start)?;
-    Ok(folder.join(MANIFEST).is_file() && (file.ends_with(MANIFEST) || start == b"PAR1"))
+    let manifest = fs::read_to_string(folder.join(MANIFEST)).unwrap_or_default();
+    let name = json!(file.file_name().map(|it| it.to_string_lossy()));
+    Ok(file.ends_with(MANIFEST) || manifest.contains(&format!("\"file\": {name}")))
 }
 
 /// One table's file, which is opened only once it has to be.

@@ -109,9 +109,18 @@ fn warn_of(damage: Damage) {
 
 fn main() -> ExitCode {
     sillage_program::cleanup::on_signals();
-    let outcome = match Command::parse() {
+    let run = || match Command::parse() {
         Command::Sql(query) => query.run(),
         Command::Convert(export) => export.run(),
+    };
+    let outcome = match std::thread::Builder::new()
+        .stack_size(engine::STACK_BYTES)
+        .spawn(run)
+    {
+        Ok(thread) => thread
+            .join()
+            .unwrap_or(Err("an internal fault ended the work".into())),
+        Err(cause) => Err(format!("cannot start a thread: {cause}")),
     };
     // A pass that a LIMIT has left behind may still hold its trace.
     sillage_model::leftovers::remove_all();

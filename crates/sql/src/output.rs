@@ -66,7 +66,12 @@ fn values(column: &dyn Array, quotes_big_ints: bool) -> Result<Vec<Value>> {
                 _ => text
                     .parse::<Value>()
                     .ok()
-                    .filter(|it| !it.is_f64() || text.contains(['.', 'e']))
+                    .filter(|it| {
+                        !it.is_f64()
+                            || ty.is_floating()
+                            || text.bytes().filter(u8::is_ascii_digit).count()
+                                <= f64::DIGITS as usize
+                    })
                     .unwrap_or(text.into()),
             };
             Vec::from_iter(places.map(|place| value(formatter.value(place).to_string())))

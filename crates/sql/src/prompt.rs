@@ -4,12 +4,13 @@ use std::io::{self, IsTerminal};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use datafusion::sql::sqlparser::tokenizer::Token;
 use etcetera::BaseStrategy;
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 use sillage_program::cleanup;
 
-use crate::engine::Engine;
+use crate::engine::{Engine, tokens};
 
 pub fn run(engine: &Engine) -> Result<(), String> {
     if !io::stdin().is_terminal() {
@@ -50,7 +51,7 @@ pub fn run(engine: &Engine) -> Result<(), String> {
             Err(ReadlineError::Eof) => return Ok(()),
             Err(cause) => return Err(cause.to_string()),
         }
-        if text.trim_end().ends_with(';') {
+        if tokens(&text).is_some_and(|all| all.last() == Some(&Token::SemiColon)) {
             _ = editor.add_history_entry(text.trim_end());
             history
                 .iter()

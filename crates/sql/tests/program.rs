@@ -90,6 +90,9 @@ fn a_mistake_has_its_place_and_the_nearest_name() {
         said("WITH x AS (SELECT 1)\nSELECT * FROM x, evnts")
             .contains("no table evnts; did you mean events?\nat line 2, column 18")
     );
+    assert!(said("CREATE TABLE t AS SELECT 1; SELECT * FROM tt").contains("no table tt"));
+    assert!(said("SELECT * FROM b.events").contains("no table b.events; write TABLE"));
+    assert!(said("CREATE OR REPLACE TABLE events AS SELECT 1").contains("events"));
     assert!(said("DESCRIBE evnts").contains("did you mean events?"));
     assert!(said("SELECT * FROM events WHERE )").contains("Line: 1, Column: 28"));
     assert!(refusal(&["sql", "SELECT 1"]).contains("no trace was given"));
@@ -107,6 +110,22 @@ fn text_stays_text_and_numbers_stay_exact() {
     assert_eq!(
         rows(query, &[RTEMS, "--big-ints=string"])[0]["c"],
         u64::MAX.to_string()
+    );
+}
+
+#[test]
+fn a_long_chain_is_answered_or_refused() {
+    let query = |terms: usize| format!("SELECT 1{} AS n", "+1".repeat(terms));
+    assert_eq!(rows(&query(600), &[RTEMS]), json!([{ "n": 601 }]));
+    assert!(refusal(&["sql", &query(4001), RTEMS]).contains("4000 words"));
+}
+
+#[test]
+fn a_decimal_keeps_its_digits() {
+    let query = "SELECT '12345678901234567890.123'::decimal(38,3) AS a, '1.50'::decimal(5,2) AS b";
+    assert_eq!(
+        rows(query, &[RTEMS]),
+        json!([{ "a": "12345678901234567890.123", "b": 1.5 }])
     );
 }
 
@@ -161,6 +180,6 @@ fn an_export_is_whole_or_absent_and_replaces_only_its_like() {
     );
     assert!(refusal(&convert[..6]).contains("give --force"));
     text(&convert);
-    std::fs::write(out.join("notes.txt"), "mine").unwrap();
-    assert!(refusal(&convert).contains("notes.txt is not plainly a part"));
+    std::fs::copy(out.join("cpus.parquet"), out.join("mine.parquet")).unwrap();
+    assert!(refusal(&convert).contains("mine.parquet is not plainly a part"));
 }

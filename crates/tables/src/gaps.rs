@@ -62,6 +62,7 @@ fn read(reading: &mut Reading<'_, '_>) -> Result<(), String> {
         source.opening.jobs,
         &mut recording.merge(|_| None, None),
         |batch| {
+            reading.damage.see(batch);
             for (_, gap) in &batch.gaps {
                 // Unlike other rows, a gap matters to every range that it may touch.
                 if gap.begin >= Some(window.end) || gap.end.is_some_and(|end| end < window.start) {
