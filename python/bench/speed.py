@@ -1,4 +1,4 @@
-"""The tables' speed beside babeltrace2's: bench.py SETS_DIR [SILLAGE]
+"""The tables' speed beside babeltrace2's: speed.py SETS_DIR [SILLAGE]
 
 It needs the wheel with pandas, babeltrace2, and Debian's python3-bt2. With SILLAGE, it also times SQL and Parquet.
 """
