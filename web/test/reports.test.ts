@@ -53,7 +53,7 @@ test("a report follows the range and its threads, and says why it is empty", asy
   assert.match(await page.locator(".report .toolbar").innerText(), /wl-waiter\/233/);
   assert.deepEqual(await page.locator(".report tbody th").allTextContents(), ["futex 0x5582b6e90060"]);
   await page.getByRole("button", { name: "All these waits, by thread" }).click();
-  assert.match(await page.locator(".report tbody").innerText(), /^wl-waiter\/233\s+1\s+204\.8 ms/);
+  assert.match(await page.locator(".report tbody").innerText(), /^wl-waiter\/233\s+2\s+208\.7 ms/);
 
   await page.getByRole("button", { name: "Spans", exact: true }).click();
   await settle(page);

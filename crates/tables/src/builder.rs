@@ -1,7 +1,6 @@
 //! A trace's types as Arrow's, and a column while it grows.
 
 use std::collections::HashSet;
-use std::mem::{replace, take};
 use std::sync::Arc;
 
 use arrow_array::{
@@ -104,6 +103,21 @@ pub enum Cell<'a> {
     Texts(&'a [Option<&'a str>]),
 }
 
+/// Leaves room for as many again.
+fn take<T>(values: &mut Vec<T>) -> Vec<T> {
+    let room = Vec::with_capacity(values.len() + values.len() / 16);
+    std::mem::replace(values, room)
+}
+
+#[cold]
+fn make_utf8(ends: &mut [i32], bytes: &mut Vec<u8>) {
+    let (recorded, mut start) = (take(bytes), 0);
+    for end in ends {
+        bytes.extend(lossless(&recorded[start..*end as usize]).bytes());
+        start = std::mem::replace(end, bytes.len() as i32) as usize;
+    }
+}
+
 impl Builder {
     pub fn new(ty: &DataType) -> Self {
         let values = match ty {
@@ -132,6 +146,7 @@ impl Builder {
         }
     }
 
+    #[inline(never)]
     fn push_null(&mut self) {
         self.nulls.append_null();
         match &mut self.values {
@@ -145,7 +160,7 @@ impl Builder {
     }
 
     /// Returns about how many bytes that takes, beyond what every row does.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, cell: Cell<'_>) -> usize {
         let mut size = 0;
         match (&mut self.values, cell) {
@@ -154,26 +169,13 @@ impl Builder {
                 values.push(value.try_into().unwrap_or(i64::MAX))
             }
             (Values::Unsigned(values), Cell::Unsigned(value)) => values.push(value),
-            (
-                Values::Bytes {
-                    ends,
-                    bytes,
-                    is_text,
-                },
-                Cell::Text(text),
-            ) => {
-                match !*is_text || text.is_ascii() {
-                    true => bytes.extend_from_slice(text),
-                    false => bytes.extend_from_slice(lossless(text).as_bytes()),
-                }
+            (Values::Bytes { ends, bytes, .. }, Cell::Text(text)) => {
+                bytes.extend_from_slice(text);
                 ends.push(bytes.len() as i32);
                 size = text.len();
             }
             (Values::List(ends, _, elements), Cell::Texts(texts)) => {
-                size = texts
-                    .iter()
-                    .map(|&text| 4 + elements.push(text.into()))
-                    .sum();
+                size = elements.push_texts(texts);
                 ends.push(elements.nulls.len() as i32);
             }
             _ => {
@@ -183,6 +185,11 @@ impl Builder {
         }
         self.nulls.append_non_null();
         size
+    }
+
+    #[inline(never)]
+    fn push_texts(&mut self, texts: &[Option<&str>]) -> usize {
+        texts.iter().map(|&text| 4 + self.push(text.into())).sum()
     }
 
     /// Like [`Self::push`], for a value whose [`data_type`] is the column's.
@@ -233,7 +240,11 @@ impl Builder {
     /// Leaves it empty.
     pub fn finish(&mut self) -> ArrayRef {
         let nulls = self.nulls.finish();
-        let offsets = |ends: &mut Vec<i32>| OffsetBuffer::new(replace(ends, vec![0]).into());
+        let offsets = |ends: &mut Vec<i32>| {
+            let all = take(ends);
+            ends.push(0);
+            OffsetBuffer::new(all.into())
+        };
         match &mut self.values {
             Values::Signed(values) => Arc::new(Int64Array::new(take(values).into(), nulls)),
             Values::Unsigned(values) => Arc::new(UInt64Array::new(take(values).into(), nulls)),
@@ -243,7 +254,12 @@ impl Builder {
                 ends,
                 bytes,
                 is_text: true,
-            } => Arc::new(StringArray::new(offsets(ends), take(bytes).into(), nulls)),
+            } => {
+                if !bytes.is_ascii() {
+                    make_utf8(ends, bytes);
+                }
+                Arc::new(StringArray::new(offsets(ends), take(bytes).into(), nulls))
+            }
             Values::Bytes { ends, bytes, .. } => {
                 Arc::new(BinaryArray::new(offsets(ends), take(bytes).into(), nulls))
             }

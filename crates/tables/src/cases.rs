@@ -175,6 +175,9 @@ pub static SPANS: Definition = Definition {
         ),
     ],
     read: |reading| {
+        if !sillage_analysis::spans::may_have_spans(&reading.source.system) {
+            return Ok(());
+        }
         reading.cases(|pass, stop, mut rows| {
             listing::spans(pass, stop, |occasion, span| {
                 let depth = span.depth.map(|depth| depth as u64);

@@ -46,6 +46,9 @@ fn read(reading: &mut Reading<'_, '_>) -> Result<(), String> {
             .field_in(Scope::Payload, "period")
             .filter(|_| sillage_profile::is_sample(class))
     }));
+    if periods.iter().all(Option::is_none) {
+        return Ok(());
+    }
     let mut frames = Vec::new();
     reading.each_event(|event, host, out| {
         let Some(period) = &periods[event.row.class as usize] else {
