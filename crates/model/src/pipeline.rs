@@ -79,7 +79,7 @@ pub fn relay(
     let mut read_ahead = batches.read_ahead();
     let ((give_back, spare), (send, ready)) = (mpsc::channel(), mpsc::channel());
     (0..RELAYED).for_each(|_| _ = give_back.send(Batch::default()));
-    let input = Mutex::new((batches, spare));
+    let input = Mutex::new((batches, Some(spare)));
     let mut flow = std::thread::scope(|scope| {
         let (input, give_back) = (&input, give_back);
         for _ in 1..jobs.min(MAX_JOBS) {
@@ -87,10 +87,15 @@ pub fn relay(
             _ = std::thread::Builder::new().spawn_scoped(scope, move || {
                 loop {
                     let (batches, spare) = &mut *lock_or_scan(input, &mut read_ahead);
-                    let Some(mut batch) = receive_or_scan(spare, &mut read_ahead) else {
+                    let next = spare
+                        .as_ref()
+                        .and_then(|spare| receive_or_scan(spare, &mut read_ahead));
+                    let Some(mut batch) = next else {
                         break;
                     };
                     if !batches.fill(&mut batch) || send.send(batch).is_err() {
+                        // This batch never comes back, so the others must not wait for one.
+                        *spare = None;
                         break;
                     }
                 }
@@ -276,7 +281,7 @@ mod tests {
     #[test]
     fn a_relay_keeps_the_order_and_can_be_stopped() {
         let streams = [0, 1].map(|first| Vec::from_iter((first..60_000).step_by(2)));
-        for jobs in [1, 2, 7] {
+        for jobs in [1, 2, 7, MAX_JOBS] {
             let mut times = Vec::new();
             relay(jobs, &mut merge_of(&streams, 500, None), |batch| {
                 times.extend(batch.rows.iter().map(|row| row.time));
