@@ -5,6 +5,7 @@ import re
 from collections import Counter
 
 import duckdb
+import pyarrow.parquet
 import pytest
 from conftest import FLOW, KERNEL, ROOT, SETS, TRACES, data, run, sql
 
@@ -57,6 +58,16 @@ def test_the_tables_sum_to_the_reports(name, tmp_path):
     stored = {table["name"]: duckdb.read_parquet(str(out / table["file"])).shape[0] for table in tables}
     assert {event: stored[event] for event in counts} == counts
     assert Counter(event.name for event in sillage_trace.open(path).events()) == counts
+
+
+@pytest.mark.parametrize("name", [*TRACES, "gaps"])
+def test_tables_that_share_a_pass_equal_those_read_alone(name, tmp_path):
+    path, out = TRACES.get(name, ROOT / "samples/lttng-discarded.tar.xz"), tmp_path / "out"
+    run("convert", path, "--to", "parquet", "-o", out)
+    trace = sillage_trace.open(path)
+    for table in json.loads((out / "sillage-tables.json").read_text())["tables"][:20]:
+        stored = pyarrow.parquet.read_table(out / table["file"])
+        assert stored.equals(pyarrow.table(trace.table(table["name"]))), table["name"]
 
 
 @pytest.mark.parametrize("path", [FLOW, ROOT / "samples/coresight-synthesized.tar.xz"], ids=["intel-pt", "coresight"])

@@ -122,20 +122,6 @@ impl<F: FnMut(Occasion, Call<'_>) + Send> Follower for Calls<F> {
     }
 }
 
-/// With the entries that have no exit, and the exits that have no entry.
-pub fn calls(pass: &mut Pass<'_>, stop: &AtomicBool, tell: impl FnMut(Occasion, Call<'_>) + Send) {
-    let mut calls = Calls {
-        open: HashMap::default(),
-        tell,
-    };
-    let cast = pass.run(&mut [&mut calls, &mut Until(stop)]);
-    let mut left = Vec::from_iter(calls.open.drain());
-    left.sort_by_key(|(thread, open)| (open.start.time, *thread));
-    for (thread, open) in left {
-        calls.give_up(thread, open, &cast.names);
-    }
-}
-
 struct Interrupts<F>(F);
 
 impl<F: FnMut(Occasion, Service) + Send> Follower for Interrupts<F> {
@@ -147,15 +133,6 @@ impl<F: FnMut(Occasion, Service) + Send> Follower for Interrupts<F> {
             service,
         );
     }
-}
-
-/// Each one's thread is the one that it stopped.
-pub fn interrupts(
-    pass: &mut Pass<'_>,
-    stop: &AtomicBool,
-    tell: impl FnMut(Occasion, Service) + Send,
-) {
-    pass.run(&mut [&mut Interrupts(tell), &mut Until(stop)]);
 }
 
 struct Transfers<F>(Requests, F);
@@ -175,17 +152,6 @@ impl<F: FnMut(Occasion, Transfer) + Send> Follower for Transfers<F> {
             (self.1)(Occasion::new(start, end, owner), transfer);
         }
     }
-}
-
-pub fn transfers(
-    pass: &mut Pass<'_>,
-    stop: &AtomicBool,
-    tell: impl FnMut(Occasion, Transfer) + Send,
-) {
-    pass.run(&mut [
-        &mut Transfers(Requests::new(pass.system), tell),
-        &mut Until(stop),
-    ]);
 }
 
 struct Spanned<F>(F);
@@ -210,8 +176,47 @@ impl<F: FnMut(Occasion, Span<'_>) + Send> Listener for Spanned<F> {
     }
 }
 
-pub fn spans(pass: &mut Pass<'_>, stop: &AtomicBool, tell: impl FnMut(Occasion, Span<'_>) + Send) {
-    let mut spans = Spans::new(pass.system, &[], Spanned(tell));
-    let cast = pass.run(&mut [&mut spans, &mut Until(stop)]);
-    spans.finish(&cast);
+/// Who is told of each kind of case. Kinds that nobody listens for are not followed.
+#[derive(Default)]
+#[expect(clippy::type_complexity, reason = "each is spelt once")]
+pub struct Listeners<'a> {
+    /// With the entries that have no exit, and the exits that have no entry.
+    pub calls: Option<&'a mut (dyn FnMut(Occasion, Call<'_>) + Send)>,
+    /// Each one's thread is the one that it stopped.
+    pub interrupts: Option<&'a mut (dyn FnMut(Occasion, Service) + Send)>,
+    pub transfers: Option<&'a mut (dyn FnMut(Occasion, Transfer) + Send)>,
+    pub spans: Option<&'a mut (dyn FnMut(Occasion, Span<'_>) + Send)>,
+}
+
+impl Listeners<'_> {
+    /// Tells them all in one pass.
+    pub fn run(self, pass: &mut Pass<'_>, stop: &AtomicBool) {
+        let mut calls = self.calls.map(|tell| Calls {
+            open: HashMap::default(),
+            tell,
+        });
+        let mut interrupts = self.interrupts.map(Interrupts);
+        let mut transfers =
+            (self.transfers).map(|tell| Transfers(Requests::new(pass.system), tell));
+        let mut spans = (self.spans).map(|tell| Spans::new(pass.system, &[], Spanned(tell)));
+        let mut until = Until(stop);
+        let followers: [Option<&mut dyn Follower>; 5] = [
+            calls.as_mut().map(|it| it as _),
+            interrupts.as_mut().map(|it| it as _),
+            transfers.as_mut().map(|it| it as _),
+            spans.as_mut().map(|it| it as _),
+            Some(&mut until),
+        ];
+        let cast = pass.run(&mut Vec::from_iter(followers.into_iter().flatten()));
+        if let Some(mut calls) = calls {
+            let mut left = Vec::from_iter(calls.open.drain());
+            left.sort_by_key(|(thread, open)| (open.start.time, *thread));
+            for (thread, open) in left {
+                calls.give_up(thread, open, &cast.names);
+            }
+        }
+        if let Some(spans) = spans {
+            spans.finish(&cast);
+        }
+    }
 }

@@ -1,9 +1,9 @@
 //! System calls, interrupts and spans, as slices.
 
 use foldhash::HashMap;
-use sillage_analysis::listing::{self, Occasion};
+use sillage_analysis::listing::{self, Call, Listeners, Occasion, Span};
 use sillage_analysis::{Cast, Pass, ThreadId};
-use sillage_timeline::TrackKind;
+use sillage_timeline::{Service, TrackKind};
 
 use crate::Writer;
 use crate::messages::Argument;
@@ -47,8 +47,8 @@ impl Writer<'_> {
     }
 
     pub fn calls(&mut self, pass: &mut Pass<'_>, cast: &Cast) {
-        let mut tracks = HashMap::default();
-        listing::calls(pass, &self.stop.clone(), |occasion, call| {
+        let (mut tracks, stop) = (HashMap::default(), self.stop.clone());
+        let mut tell = |occasion: Occasion, call: Call<'_>| {
             let track = *tracks.entry(occasion.thread).or_insert_with(|| {
                 let thread = self.owner(cast, occasion.thread, occasion.trace);
                 self.lane(thread, "System calls", 0)
@@ -58,12 +58,17 @@ impl Writer<'_> {
                 .into_iter()
                 .chain(call.path.map(|it| Argument::of_text("path", it)));
             self.case(track, occasion, call.name, arguments.collect());
-        });
+        };
+        Listeners {
+            calls: Some(&mut tell),
+            ..Default::default()
+        }
+        .run(pass, &stop);
     }
 
     pub fn interrupts(&mut self, pass: &mut Pass<'_>, cast: &Cast) {
-        let mut lanes = Lanes::default();
-        listing::interrupts(pass, &self.stop.clone(), |occasion, service| {
+        let (mut lanes, stop) = (Lanes::default(), self.stop.clone());
+        let mut tell = |occasion: Occasion, service: Service| {
             let Some(own) = cast.find(ThreadId::Track(service.track)) else {
                 return;
             };
@@ -75,12 +80,17 @@ impl Writer<'_> {
             let (lane, occasion) = lanes.place((own.machine, cpu, is_soft), occasion);
             let track = self.lane(Track::top(own.machine), &name, lane);
             self.case(track, occasion, &own.name, Vec::new());
-        });
+        };
+        Listeners {
+            interrupts: Some(&mut tell),
+            ..Default::default()
+        }
+        .run(pass, &stop);
     }
 
     pub fn spans(&mut self, pass: &mut Pass<'_>, cast: &Cast) {
-        let mut lanes = Lanes::default();
-        listing::spans(pass, &self.stop.clone(), |occasion, span| {
+        let (mut lanes, stop) = (Lanes::default(), self.stop.clone());
+        let mut tell = |occasion: Occasion, span: Span<'_>| {
             let parent = self.owner(cast, occasion.thread, occasion.trace);
             // A span comes after those inside it, so it may be placed only by its depth.
             let (lane, occasion) = lanes.place((parent.id, span.depth), occasion);
@@ -90,7 +100,12 @@ impl Writer<'_> {
                 span.depth.map_or(0, |it| it + 1) * MOST_LANES + lane,
             );
             self.case(track, occasion, span.name, Vec::new());
-        });
+        };
+        Listeners {
+            spans: Some(&mut tell),
+            ..Default::default()
+        }
+        .run(pass, &stop);
     }
 }
 

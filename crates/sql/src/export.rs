@@ -1,13 +1,15 @@
 //! `sillage convert --to parquet`.
 
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use clap::Args;
 use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::datatypes::SchemaRef;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::{Compression, Encoding};
 use parquet::file::metadata::KeyValue;
@@ -15,16 +17,15 @@ use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use serde_json::{Value, json};
 use sillage_convert::{Destination, Error};
 use sillage_model::pipeline;
-use sillage_system::Filter;
-use sillage_tables::{Source, Table, UniqueNames, type_name};
+use sillage_tables::{Outlet, Source, Table, UniqueNames, type_name};
 
 use crate::Input;
 
 /// It changes only if a reader of earlier files would misread later ones.
 const FORMAT_VERSION: u32 = 1;
 const MANIFEST: &str = "sillage-tables.json";
-/// What the row groups that are not yet written may take: those of one pass, together.
-const MOST_WAITING_BYTES: usize = 48 << 20;
+/// What the row groups that are not yet written may take, together.
+const MOST_WAITING_BYTES: usize = 96 << 20;
 
 /// Write a trace's tables as Parquet files.
 #[derive(Args)]
@@ -50,11 +51,11 @@ fn is_part_of_export(file: &Path, folder: &Path) -> io::Result<bool> {
 }
 
 /// One table's file, which is opened only once it has to be.
-struct Part<'a> {
-    table: &'a Table,
+struct Part {
+    name: String,
+    schema: SchemaRef,
     path: PathBuf,
     writer: Option<ArrowWriter<Appender>>,
-    waiting: usize,
     rows: usize,
 }
 
@@ -75,28 +76,32 @@ impl io::Write for Appender {
     }
 }
 
-impl Part<'_> {
+impl Part {
     fn writer(&mut self) -> io::Result<&mut ArrowWriter<Appender>> {
-        let schema = &self.table.schema;
+        let schema = &self.schema;
         let notes = [
             ("sillage.format_version", FORMAT_VERSION.to_string()),
-            ("sillage.table", self.table.name.clone()),
+            ("sillage.table", self.name.clone()),
         ];
         let notes = notes.map(|(key, value)| KeyValue::new(key.into(), value));
         let start = || {
             let mut properties = WriterProperties::builder()
                 .set_compression(Compression::SNAPPY)
+                .set_write_batch_size(8192)
                 .set_statistics_enabled(EnabledStatistics::None)
                 .set_key_value_metadata(Some(notes.into()));
-            // Times never recur, and are what readers skip row groups by.
-            for name in ["time_ns", "begin_ns"]
-                .into_iter()
-                .filter(|&name| schema.fields()[0].name() == name)
-            {
-                properties = properties
-                    .set_column_dictionary_enabled(name.into(), false)
-                    .set_column_encoding(name.into(), Encoding::DELTA_BINARY_PACKED)
-                    .set_column_statistics_enabled(name.into(), EnabledStatistics::Chunk);
+            // Times hardly recur, and are what readers skip row groups by.
+            for (place, field) in schema.fields().iter().enumerate() {
+                let name = field.name().as_str();
+                if field.data_type().is_integer() && name.ends_with("_ns") {
+                    properties = properties
+                        .set_column_dictionary_enabled(name.into(), false)
+                        .set_column_encoding(name.into(), Encoding::DELTA_BINARY_PACKED);
+                }
+                if place == 0 && name.ends_with("_ns") {
+                    properties = properties
+                        .set_column_statistics_enabled(name.into(), EnabledStatistics::Chunk);
+                }
             }
             ArrowWriter::try_new(
                 Appender(self.path.clone()),
@@ -108,101 +113,108 @@ impl Part<'_> {
         Ok(self.writer.insert(writer))
     }
 
-    fn finish(mut self) -> io::Result<Value> {
+    fn finish(&mut self) -> io::Result<Value> {
         self.writer()?.finish()?;
-        let columns = self.table.schema.fields().iter().map(|field| {
+        self.writer = None;
+        let columns = self.schema.fields().iter().map(|field| {
             let [description, unit] = ["description", "unit"].map(|key| field.metadata().get(key));
             json!({ "name": field.name(), "type": type_name(field.data_type()), "description": description, "unit": unit })
         });
         Ok(json!({
-            "name": self.table.name,
+            "name": self.name,
             "file": self.path.file_name().map(|it| it.to_string_lossy()),
             "rows": self.rows,
-            "description": self.table.schema.metadata().get("description"),
+            "description": self.schema.metadata().get("description"),
             "columns": Vec::from_iter(columns),
         }))
     }
 }
 
-fn add(parts: &mut [Part<'_>], place: usize, rows: &RecordBatch) -> io::Result<()> {
-    let writer = parts[place].writer()?;
-    writer.write(rows)?;
-    (parts[place].waiting, parts[place].rows) =
-        (writer.memory_size(), parts[place].rows + rows.num_rows());
-    let is_full = parts.iter().map(|it| it.waiting).sum::<usize>() > MOST_WAITING_BYTES;
-    if let Some(largest) = parts
-        .iter_mut()
-        .max_by_key(|it| it.waiting)
-        .filter(|_| is_full)
-    {
-        largest.writer()?.flush()?;
-        largest.waiting = 0;
-    }
-    Ok(())
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// One pass: for a fixed table, or for those of all events. The first failure stops all passes.
-fn write_pass(
-    source: &Source,
-    tables: &[Table],
-    paths: Vec<PathBuf>,
-    stop: &AtomicBool,
-) -> io::Result<Vec<Value>> {
-    let part = |(table, path)| Part {
-        table,
-        path,
-        writer: None,
-        waiting: 0,
-        rows: 0,
-    };
-    let state = Mutex::new((Vec::from_iter(tables.iter().zip(paths).map(part)), Ok(())));
-    let emit = |place, rows| {
-        let (parts, outcome) = &mut *state.lock().unwrap_or_else(PoisonError::into_inner);
-        if let failure @ Err(_) = add(parts, place, &rows) {
-            *outcome = failure;
-            stop.store(true, Ordering::Relaxed);
+/// A part, and what its rows take until they are written.
+type Shared = Arc<(Mutex<Part>, AtomicUsize)>;
+
+#[derive(Default)]
+struct Parts {
+    all: Mutex<Vec<Shared>>,
+    /// The first one stops all passes.
+    failure: Mutex<Option<io::Error>>,
+    stop: AtomicBool,
+}
+
+impl Parts {
+    fn add(
+        &self,
+        (part, waiting): &(Mutex<Part>, AtomicUsize),
+        rows: &RecordBatch,
+    ) -> io::Result<()> {
+        let mut part = lock(part);
+        part.rows += rows.num_rows();
+        part.writer()?.write(rows)?;
+        waiting.store(part.writer()?.memory_size(), Ordering::Relaxed);
+        drop(part);
+        if let Some((largest, waiting)) = self.largest_if_full().as_deref() {
+            waiting.store(0, Ordering::Relaxed);
+            lock(largest).writer()?.flush()?;
         }
-    };
-    crate::warn_of(match tables {
-        [table] => {
-            let scan = table.scan(source, None, Filter::default());
-            scan.and_then(|scan| table.read(source, &scan, stop, &mut |rows| emit(0, rows)))
-                .map_err(io::Error::other)?
-        }
-        _ => source.read_together(tables, stop, &emit),
-    });
-    let (parts, outcome) = state.into_inner().unwrap_or_else(PoisonError::into_inner);
-    outcome.and_then(|()| parts.into_iter().map(Part::finish).collect())
+        Ok(())
+    }
+
+    fn largest_if_full(&self) -> Option<Shared> {
+        let (all, size) = (lock(&self.all), |it: &&Shared| it.1.load(Ordering::Relaxed));
+        let is_full = all.iter().map(|it| size(&it)).sum::<usize>() > MOST_WAITING_BYTES;
+        all.iter().filter(|_| is_full).max_by_key(size).cloned()
+    }
+
+    fn open(&self, table: &Table, path: PathBuf) -> Outlet<'_> {
+        let part = Part {
+            name: table.name.clone(),
+            schema: table.schema.clone(),
+            path,
+            writer: None,
+            rows: 0,
+        };
+        let part = Arc::new((Mutex::new(part), AtomicUsize::new(0)));
+        lock(&self.all).push(part.clone());
+        Box::new(move |rows| {
+            if let Err(failure) = self.add(&part, &rows) {
+                lock(&self.failure).get_or_insert(failure);
+                self.stop.store(true, Ordering::Relaxed);
+            }
+        })
+    }
 }
 
 fn write(source: &Source, folder: &Path, jobs: usize) -> io::Result<usize> {
-    let ([fixed, events], mut names) = (
-        source.tables_with_rows().map_err(io::Error::other)?,
-        UniqueNames::default(),
-    );
+    let (mut names, parts) = (UniqueNames::default(), Parts::default());
     // A table's name is text from the trace.
-    let mut path_of = |table: &Table| {
-        let plain = table
-            .name
-            .chars()
-            .take(100)
-            .map(|it| if it.is_ascii_alphanumeric() { it } else { '_' });
-        folder.join(names.add(&String::from_iter(plain)) + ".parquet")
-    };
-    let passes = fixed.chunks(1).chain([&events[..]]);
-    let mut passes =
-        Vec::from_iter(passes.map(|tables| (tables, tables.iter().map(&mut path_of).collect())));
-    // The longest first.
-    passes.rotate_right(1);
-    let stop = AtomicBool::new(false);
-    let mut written = pipeline::map(jobs.min(4), passes.into_iter(), |(tables, paths)| {
-        write_pass(source, tables, paths, &stop)
-    });
-    written.rotate_left(1);
-    let tables = written
+    let places = source
+        .table_names()
         .into_iter()
-        .collect::<io::Result<Vec<_>>>()?
-        .concat();
+        .enumerate()
+        .map(|(place, name)| {
+            let plain = name
+                .chars()
+                .take(100)
+                .map(|it| if it.is_ascii_alphanumeric() { it } else { '_' });
+            let path = folder.join(names.add(&String::from_iter(plain)) + ".parquet");
+            (name, (place, path))
+        });
+    let places = HashMap::<_, _>::from_iter(places);
+    let open = |table: &Table| parts.open(table, places[&table.name].1.clone());
+    let damages = source.read_all(jobs > 1, &parts.stop, &open);
+    damages
+        .map_err(io::Error::other)?
+        .into_iter()
+        .for_each(crate::warn_of);
+    lock(&parts.failure).take().map_or(Ok(()), Err)?;
+    let mut all = lock(&parts.all);
+    all.sort_by_cached_key(|part| places[&lock(&part.0).name].0);
+    let tables = pipeline::map(jobs, all.iter(), |part| lock(&part.0).finish());
+    let tables = tables.into_iter().collect::<io::Result<Vec<_>>>()?;
     let manifest = json!({ "format_version": FORMAT_VERSION, "tables": tables });
     fs::write(folder.join(MANIFEST), format!("{manifest:#}\n"))?;
     Ok(tables.len())
@@ -228,7 +240,7 @@ impl Export {
         )
         .map_err(message)?;
         destination.spare(&self.traces).map_err(message)?;
-        // The tables are written side by side, each on one thread.
+        // The passes run side by side, each on one thread.
         let source = self.input.open(self.traces.clone(), 1)?;
         let tables = destination
             .fill(|folder| Ok(write(&source, folder, self.input.jobs())?))

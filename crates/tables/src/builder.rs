@@ -7,11 +7,12 @@ use arrow_array::{
     ArrayRef, BinaryArray, BooleanArray, Float64Array, Int64Array, ListArray, StringArray,
     StructArray, UInt64Array,
 };
-use arrow_buffer::{NullBufferBuilder, OffsetBuffer};
+use arrow_buffer::{NullBuffer, NullBufferBuilder, OffsetBuffer};
 use arrow_schema::{DataType, Field, FieldRef, Fields};
 use sillage_model::{Type, Value, View};
 
 use crate::lossless;
+use crate::words::Words;
 
 /// Names that differ even where letter case does not count, as in SQL.
 #[derive(Default)]
@@ -84,11 +85,9 @@ enum Values {
     Unsigned(Vec<u64>),
     Float(Vec<f64>),
     Boolean(Vec<bool>),
-    Bytes {
-        ends: Vec<i32>,
-        bytes: Vec<u8>,
-        is_text: bool,
-    },
+    Text(Texts),
+    Bytes(Texts),
+    Words(Words),
     List(Vec<i32>, FieldRef, Box<Builder>),
     Structure(Fields, Vec<Builder>),
 }
@@ -104,17 +103,60 @@ pub enum Cell<'a> {
 }
 
 /// Leaves room for as many again.
-fn take<T>(values: &mut Vec<T>) -> Vec<T> {
+pub fn take<T>(values: &mut Vec<T>) -> Vec<T> {
     let room = Vec::with_capacity(values.len() + values.len() / 16);
     std::mem::replace(values, room)
 }
 
-#[cold]
-fn make_utf8(ends: &mut [i32], bytes: &mut Vec<u8>) {
-    let (recorded, mut start) = (take(bytes), 0);
-    for end in ends {
-        bytes.extend(lossless(&recorded[start..*end as usize]).bytes());
-        start = std::mem::replace(end, bytes.len() as i32) as usize;
+fn offsets(ends: &mut Vec<i32>) -> OffsetBuffer<i32> {
+    let all = take(ends);
+    ends.push(0);
+    OffsetBuffer::new(all.into())
+}
+
+/// Strings of bytes, end to end.
+pub struct Texts {
+    /// After a 0.
+    ends: Vec<i32>,
+    bytes: Vec<u8>,
+}
+
+impl Default for Texts {
+    fn default() -> Self {
+        Self {
+            ends: vec![0],
+            bytes: Vec::new(),
+        }
+    }
+}
+
+impl Texts {
+    pub fn len(&self) -> usize {
+        self.ends.len() - 1
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize) -> Option<&[u8]> {
+        let &[start, end] = self.ends.get(index..)?.first_chunk()?;
+        self.bytes.get(start as usize..end as usize)
+    }
+
+    #[inline]
+    pub fn push(&mut self, text: &[u8]) {
+        self.bytes.extend_from_slice(text);
+        self.ends.push(self.bytes.len() as i32);
+    }
+
+    pub fn finish_as_text(&mut self, nulls: Option<NullBuffer>) -> ArrayRef {
+        let Self { ends, bytes } = self;
+        if !bytes.is_ascii() {
+            let (recorded, mut start) = (take(bytes), 0);
+            for end in &mut *ends {
+                bytes.extend(lossless(&recorded[start..*end as usize]).bytes());
+                start = std::mem::replace(end, bytes.len() as i32) as usize;
+            }
+        }
+        Arc::new(StringArray::new(offsets(ends), take(bytes).into(), nulls))
     }
 }
 
@@ -134,11 +176,9 @@ impl Builder {
                 let members = fields.iter().map(|field| Self::new(field.data_type()));
                 Values::Structure(fields.clone(), members.collect())
             }
-            _ => Values::Bytes {
-                ends: vec![0],
-                bytes: Vec::new(),
-                is_text: *ty == DataType::Utf8,
-            },
+            DataType::Dictionary(..) => Values::Words(Words::default()),
+            DataType::Utf8 => Values::Text(Texts::default()),
+            _ => Values::Bytes(Texts::default()),
         };
         Self {
             values,
@@ -154,7 +194,9 @@ impl Builder {
             Values::Unsigned(values) => values.push(0),
             Values::Float(values) => values.push(0.0),
             Values::Boolean(values) => values.push(false),
-            Values::Bytes { ends, .. } | Values::List(ends, ..) => ends.push(ends[ends.len() - 1]),
+            Values::Text(texts) | Values::Bytes(texts) => texts.push(b""),
+            Values::Words(words) => words.push_null(),
+            Values::List(ends, ..) => ends.push(ends[ends.len() - 1]),
             Values::Structure(_, members) => members.iter_mut().for_each(Self::push_null),
         }
     }
@@ -169,11 +211,11 @@ impl Builder {
                 values.push(value.try_into().unwrap_or(i64::MAX))
             }
             (Values::Unsigned(values), Cell::Unsigned(value)) => values.push(value),
-            (Values::Bytes { ends, bytes, .. }, Cell::Text(text)) => {
-                bytes.extend_from_slice(text);
-                ends.push(bytes.len() as i32);
+            (Values::Text(texts) | Values::Bytes(texts), Cell::Text(text)) => {
+                texts.push(text);
                 size = text.len();
             }
+            (Values::Words(words), Cell::Text(text)) => size = words.push(text),
             (Values::List(ends, _, elements), Cell::Texts(texts)) => {
                 size = elements.push_texts(texts);
                 ends.push(elements.nulls.len() as i32);
@@ -185,6 +227,41 @@ impl Builder {
         }
         self.nulls.append_non_null();
         size
+    }
+
+    /// Like [`Self::push`] for each, with the column's type matched once.
+    #[inline(always)]
+    pub fn extend<'a>(&mut self, cells: impl Iterator<Item = Cell<'a>>) -> usize {
+        let (mut cells, mut size) = (cells.fuse(), 0);
+        loop {
+            let (mut count, mut other) = (0, None);
+            macro_rules! run {
+                ($pattern:pat => $push:expr) => {
+                    for cell in &mut cells {
+                        let $pattern = cell else {
+                            other = Some(cell);
+                            break;
+                        };
+                        $push;
+                        count += 1;
+                    }
+                };
+            }
+            match &mut self.values {
+                Values::Signed(values) => run!(Cell::Signed(value) => values.push(value)),
+                Values::Unsigned(values) => run!(Cell::Unsigned(value) => values.push(value)),
+                Values::Text(texts) => {
+                    run!(Cell::Text(text) => { texts.push(text); size += text.len() })
+                }
+                Values::Words(words) => run!(Cell::Text(text) => size += words.push(text)),
+                _ => other = cells.next(),
+            }
+            self.nulls.append_n_non_nulls(count);
+            match other {
+                Some(cell) => size += self.push(cell),
+                None => return size,
+            }
+        }
     }
 
     #[inline(never)]
@@ -240,29 +317,16 @@ impl Builder {
     /// Leaves it empty.
     pub fn finish(&mut self) -> ArrayRef {
         let nulls = self.nulls.finish();
-        let offsets = |ends: &mut Vec<i32>| {
-            let all = take(ends);
-            ends.push(0);
-            OffsetBuffer::new(all.into())
-        };
         match &mut self.values {
             Values::Signed(values) => Arc::new(Int64Array::new(take(values).into(), nulls)),
             Values::Unsigned(values) => Arc::new(UInt64Array::new(take(values).into(), nulls)),
             Values::Float(values) => Arc::new(Float64Array::new(take(values).into(), nulls)),
             Values::Boolean(values) => Arc::new(BooleanArray::new(take(values).into(), nulls)),
-            Values::Bytes {
-                ends,
-                bytes,
-                is_text: true,
-            } => {
-                if !bytes.is_ascii() {
-                    make_utf8(ends, bytes);
-                }
-                Arc::new(StringArray::new(offsets(ends), take(bytes).into(), nulls))
-            }
-            Values::Bytes { ends, bytes, .. } => {
+            Values::Text(texts) => texts.finish_as_text(nulls),
+            Values::Bytes(Texts { ends, bytes }) => {
                 Arc::new(BinaryArray::new(offsets(ends), take(bytes).into(), nulls))
             }
+            Values::Words(words) => words.finish(nulls),
             Values::List(ends, field, elements) => Arc::new(ListArray::new(
                 field.clone(),
                 offsets(ends),

@@ -1,18 +1,17 @@
 //! The tables of what the reports sum: system calls, interrupts, block requests and spans.
 
 use std::collections::HashMap;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
-use sillage_analysis::listing::{self, Occasion};
-use sillage_analysis::{Cast, Pass};
-use sillage_timeline::{Track, TrackId, TrackKind};
+use sillage_analysis::listing::{Call, Listeners, Occasion, Span};
+use sillage_analysis::{Cast, spans};
+use sillage_timeline::{Service, Track, TrackId, TrackKind, Transfer};
 
 use crate::Scan;
 use crate::builder::Cell;
+use crate::reading::{Family, Reading};
 use crate::table::Kind::{Address, Integer, Text};
-use crate::table::{Column, Definition, Origin, Reading};
-use crate::writer::{Entry, Writer};
+use crate::table::{Column, Definition};
+use crate::writer::Writer;
 
 const BEGIN: Column = (
     "begin_ns",
@@ -39,7 +38,7 @@ macro_rules! columns {
 pub static SYSCALLS: Definition = Definition {
     name: "syscalls",
     description: "System calls, in the order of their ends. An exit whose entry is missing has no begin_ns.",
-    origin: Origin::States,
+    family: Family::Cases,
     columns: columns![
         "The thread that made it.",
         ("name", Text, "Such as openat."),
@@ -51,35 +50,12 @@ pub static SYSCALLS: Definition = Definition {
             "Such as ENOENT. The kernel's restart codes are no errors."
         ),
     ],
-    read: |reading| {
-        reading.cases(|pass, stop, mut rows| {
-            let (platforms, mut errors) = (&pass.system.platforms, HashMap::new());
-            listing::calls(pass, stop, |occasion, call| {
-                let error = call.error.map(|error| {
-                    let name = || platforms[occasion.trace].error_name(error.into());
-                    let known = errors.entry((occasion.trace, error));
-                    known
-                        .or_insert_with(|| name().unwrap_or_else(|| format!("errno {}", -error)))
-                        .as_str()
-                });
-                rows.push(
-                    occasion,
-                    &[
-                        call.name.into(),
-                        call.path.into(),
-                        call.result.into(),
-                        error.into(),
-                    ],
-                );
-            })
-        })
-    },
 };
 
 pub static IRQS: Definition = Definition {
     name: "irqs",
     description: "Each run of an interrupt handler or a softirq, in the order of their ends.",
-    origin: Origin::States,
+    family: Family::Cases,
     columns: columns![
         "The thread that it stopped.",
         ("name", Text, "Such as IRQ 4 ttyS0, or NET_RX."),
@@ -91,32 +67,12 @@ pub static IRQS: Definition = Definition {
         ),
         ("raised_ns", Integer, "When a softirq was first raised."),
     ],
-    read: |reading| {
-        reading.cases(|pass, stop, mut rows| {
-            let cast = rows.cast.clone();
-            listing::interrupts(pass, stop, |occasion, service| {
-                let track = track(&cast, service.track);
-                let kind = track.map(|it| {
-                    if it.kind == TrackKind::Softirq {
-                        "softirq"
-                    } else {
-                        "irq"
-                    }
-                });
-                let (number, raised) = (track.map(|it| it.number), service.raised.map(|it| it.0));
-                rows.push(
-                    occasion,
-                    &[name_of(track), kind.into(), number.into(), raised.into()],
-                );
-            })
-        })
-    },
 };
 
 pub static BLOCK_REQUESTS: Definition = Definition {
     name: "block_requests",
     description: "Requests to block devices, from issue to completion, in the order of their ends.",
-    origin: Origin::States,
+    family: Family::Cases,
     columns: columns![
         "The thread that asked for it.",
         ("device", Text, "Its name, or else its numbers."),
@@ -124,33 +80,12 @@ pub static BLOCK_REQUESTS: Definition = Definition {
         ("sector", Address, "The first, in sectors of 512 bytes."),
         ("bytes", Integer, "Its size."),
     ],
-    read: |reading| {
-        reading.cases(|pass, stop, mut rows| {
-            let cast = rows.cast.clone();
-            listing::transfers(pass, stop, |occasion, transfer| {
-                let operation = ["read", "write", "flush", "discard"][transfer.operation as usize];
-                let (device, bytes) = (
-                    name_of(track(&cast, transfer.disk)),
-                    transfer.sectors.saturating_mul(512),
-                );
-                rows.push(
-                    occasion,
-                    &[
-                        device,
-                        operation.into(),
-                        transfer.sector.into(),
-                        bytes.into(),
-                    ],
-                );
-            })
-        })
-    },
 };
 
 pub static SPANS: Definition = Definition {
     name: "spans",
     description: "Functions, ROS 2 callbacks and marked stretches, in the order of their ends.",
-    origin: Origin::States,
+    family: Family::Cases,
     columns: columns![
         "The thread in which it began.",
         (
@@ -174,25 +109,6 @@ pub static SPANS: Definition = Definition {
             "Its time outside the spans that it holds."
         ),
     ],
-    read: |reading| {
-        if !sillage_analysis::spans::may_have_spans(&reading.source.system) {
-            return Ok(());
-        }
-        reading.cases(|pass, stop, mut rows| {
-            listing::spans(pass, stop, |occasion, span| {
-                let depth = span.depth.map(|depth| depth as u64);
-                rows.push(
-                    occasion,
-                    &[
-                        span.name.into(),
-                        span.source.into(),
-                        depth.into(),
-                        span.own.into(),
-                    ],
-                );
-            })
-        })
-    },
 };
 
 /// A file that has grown since the first pass may have tracks that it did not meet.
@@ -208,10 +124,10 @@ pub fn name_of(track: Option<&Track>) -> Cell<'_> {
 }
 
 struct Rows<'a, 'w> {
-    cast: Arc<Cast>,
+    cast: &'a Cast,
     hosts: Vec<Option<&'a str>>,
     scan: &'a Scan,
-    out: &'a mut Writer<'w>,
+    out: Writer<'w>,
 }
 
 impl Rows<'_, '_> {
@@ -221,36 +137,108 @@ impl Rows<'_, '_> {
             return;
         }
         let thread = occasion.thread.and_then(|thread| self.cast.find(thread));
-        self.out.push_with(|column| {
-            Entry::Cell(match column {
-                0 => occasion.begin.into(),
-                1 => occasion.duration.into(),
-                2 => occasion.cpu.into(),
-                3 => thread.map(|it| it.number).into(),
-                4 => thread.and_then(|it| it.pid).into(),
-                5 => name_of(thread),
-                6 => self.hosts[occasion.trace].into(),
-                _ => own[column - 7],
-            })
+        self.out.push_with(|column| match column {
+            0 => occasion.begin.into(),
+            1 => occasion.duration.into(),
+            2 => occasion.cpu.into(),
+            3 => thread.map(|it| it.number).into(),
+            4 => thread.and_then(|it| it.pid).into(),
+            5 => name_of(thread),
+            6 => self.hosts[occasion.trace].into(),
+            _ => own[column - 7],
         });
     }
 }
 
-impl Reading<'_, '_> {
-    fn cases(
-        &mut self,
-        list: impl FnOnce(&mut Pass<'_>, &AtomicBool, Rows<'_, '_>),
-    ) -> Result<(), String> {
-        let (source, stop) = (self.source, self.out.stop);
-        if let Some(cast) = source.cast(stop) {
-            let rows = Rows {
-                cast,
-                hosts: source.hosts(),
-                scan: self.scan,
-                out: self.out,
-            };
-            source.pass(self.damage, |pass| list(pass, stop, rows));
+pub fn read(reading: &mut Reading<'_>) {
+    let (source, scan, stop) = (reading.source, reading.scan, reading.stop);
+    let mut writers = [&SYSCALLS, &IRQS, &BLOCK_REQUESTS, &SPANS].map(|it| reading.writer(it));
+    writers[3].take_if(|_| !spans::may_have_spans(&source.system));
+    let is_wanted = writers.iter().any(Option::is_some);
+    let Some(cast) = is_wanted.then(|| source.cast(stop)).flatten() else {
+        return;
+    };
+    let (cast, platforms) = (&*cast, &source.for_states().platforms);
+    let [calls, interrupts, transfers, spans] = writers.map(|out| {
+        Some(Rows {
+            cast,
+            hosts: source.hosts(),
+            scan,
+            out: out?,
+        })
+    });
+    let mut calls = calls.map(|mut rows| {
+        let mut errors = HashMap::new();
+        move |occasion: Occasion, call: Call<'_>| {
+            let error = call.error.map(|error| {
+                let name = || platforms[occasion.trace].error_name(error.into());
+                let known = errors.entry((occasion.trace, error));
+                known
+                    .or_insert_with(|| name().unwrap_or_else(|| format!("errno {}", -error)))
+                    .as_str()
+            });
+            rows.push(
+                occasion,
+                &[
+                    call.name.into(),
+                    call.path.into(),
+                    call.result.into(),
+                    error.into(),
+                ],
+            );
         }
-        Ok(())
-    }
+    });
+    let mut interrupts = interrupts.map(|mut rows| {
+        move |occasion, service: Service| {
+            let track = track(cast, service.track);
+            let kind = track.map(|it| match it.kind {
+                TrackKind::Softirq => "softirq",
+                _ => "irq",
+            });
+            let (number, raised) = (track.map(|it| it.number), service.raised.map(|it| it.0));
+            rows.push(
+                occasion,
+                &[name_of(track), kind.into(), number.into(), raised.into()],
+            );
+        }
+    });
+    let mut transfers = transfers.map(|mut rows| {
+        move |occasion, transfer: Transfer| {
+            let operation = ["read", "write", "flush", "discard"][transfer.operation as usize];
+            let (device, bytes) = (
+                name_of(track(cast, transfer.disk)),
+                transfer.sectors.saturating_mul(512),
+            );
+            rows.push(
+                occasion,
+                &[
+                    device,
+                    operation.into(),
+                    transfer.sector.into(),
+                    bytes.into(),
+                ],
+            );
+        }
+    });
+    let mut spans = spans.map(|mut rows| {
+        move |occasion, span: Span<'_>| {
+            let depth = span.depth.map(|depth| depth as u64);
+            rows.push(
+                occasion,
+                &[
+                    span.name.into(),
+                    span.source.into(),
+                    depth.into(),
+                    span.own.into(),
+                ],
+            );
+        }
+    });
+    let listeners = Listeners {
+        calls: calls.as_mut().map(|it| it as _),
+        interrupts: interrupts.as_mut().map(|it| it as _),
+        transfers: transfers.as_mut().map(|it| it as _),
+        spans: spans.as_mut().map(|it| it as _),
+    };
+    source.pass(&mut reading.damage, |pass| listeners.run(pass, stop));
 }

@@ -1,17 +1,20 @@
 //! The table of all events, and one for each event's name.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
-use arrow_schema::{Field, Schema};
 use sillage_model::pipeline::{self, Batches};
-use sillage_model::{Batch, Event, EventClass, ReadAhead, Scope, View};
+use sillage_model::{Batch, Event, ReadAhead};
 use sillage_system::{Matcher, Selection, System};
 
-use crate::builder::{Cell, UniqueNames, data_type};
+use crate::builder::{Builder, Cell};
+use crate::gaps::Gaps;
+use crate::layout::Layout;
+use crate::reading::{Family, Reading, Wanted};
 use crate::table::Kind::{Integer, Text};
-use crate::table::{Column, Definition, Origin, Reading, described, field_of};
-use crate::writer::{Entry, Writer};
-use crate::{Damage, Source};
+use crate::table::{Column, Definition};
+use crate::writer::Writer;
+use crate::{Source, Table};
 
 /// What every event has.
 pub const COMMON: [Column; 5] = [
@@ -25,7 +28,7 @@ pub const COMMON: [Column; 5] = [
 pub static EVENTS: Definition = Definition {
     name: "events",
     description: "Every event, in time order. Its fields are in the table of its name.",
-    origin: Origin::Events,
+    family: Family::Events,
     columns: &[
         COMMON[0],
         ("name", Text, "As it was recorded."),
@@ -34,21 +37,10 @@ pub static EVENTS: Definition = Definition {
         COMMON[3],
         COMMON[4],
     ],
-    read: |reading| {
-        reading.each_event(|event, host, out| {
-            out.push_with(|column| {
-                Entry::Cell(match column {
-                    1 => event.class.name.as_str().into(),
-                    _ => common(event, host, column.saturating_sub(1)),
-                })
-            })
-        });
-        Ok(())
-    },
 };
 
 /// `column` is an index in [`COMMON`].
-#[inline]
+#[inline(always)]
 pub fn common<'a>(event: &Event<'a>, host: Option<&'a str>, column: usize) -> Cell<'a> {
     match column {
         0 => event.time().into(),
@@ -79,191 +71,128 @@ impl<B: Batches> Batches for Narrowed<'_, B> {
     }
 }
 
-/// `take` is given each batch, with the names of the traces' hosts.
-fn each_batch(
+/// Without a matcher, all events come, and without their threads.
+pub fn each_batch(
     source: &Source,
-    matcher: &Matcher,
-    mut take: impl FnMut(&Batch, &[Option<&str>]) -> ControlFlow<()>,
+    matcher: Option<&Matcher>,
+    take: impl FnMut(&Batch) -> ControlFlow<()>,
 ) {
-    let (system, hosts) = (&source.system, source.hosts());
-    let batches = Selection::new(system, matcher).batches(system, matcher);
-    pipeline::relay(
-        source.opening.jobs,
-        &mut Narrowed(batches, system, matcher),
-        |batch| take(batch, &hosts),
-    );
-}
-
-impl Reading<'_, '_> {
-    /// Each comes with its host's name.
-    pub fn each_event(&mut self, mut take: impl FnMut(&Event<'_>, Option<&str>, &mut Writer<'_>)) {
-        each_batch(self.source, &self.scan.matcher, |batch, hosts| {
-            self.damage.see(batch);
-            for event in batch.events(self.source.system.classes()) {
-                take(&event, hosts[event.class.trace], self.out);
-            }
-            self.out.flow()
-        });
-    }
-}
-
-/// Fills the tables of many events in one pass. Each has the writer at its own place.
-pub fn read_together(
-    source: &Source,
-    layouts: &[&Layout],
-    writers: &mut [Writer<'_>],
-    damage: &mut Damage,
-) {
-    const MOST_WAITING_BYTES: usize = 32 << 20;
-    let (classes, mut spare) = (source.system.classes(), Vec::new());
-    let mut tables = vec![None; classes.len()];
-    for (table, layout) in layouts.iter().enumerate() {
-        let own = tables
-            .iter_mut()
-            .zip(&layout.places)
-            .filter(|it| it.1.is_some());
-        own.for_each(|(place, _)| *place = Some(table));
-    }
-    each_batch(source, &Matcher::all(false), |batch, hosts| {
-        damage.see(batch);
-        for event in batch.events(classes) {
-            if let Some(table) = tables[event.row.class as usize] {
-                layouts[table].push(
-                    &event,
-                    hosts[event.class.trace],
-                    &mut writers[table],
-                    &mut spare,
-                );
-            }
+    let system = &source.system;
+    let batches: &mut dyn Batches = match matcher {
+        Some(matcher) => {
+            let all = Selection::new(system, matcher).batches(system, matcher);
+            &mut Narrowed(all, system, matcher)
         }
-        let is_full = writers.iter().map(|it| it.bytes).sum::<usize>() > MOST_WAITING_BYTES;
-        let largest = writers.iter_mut().max_by_key(|it| it.bytes);
-        largest.map_or(ControlFlow::Break(()), |largest| {
-            if is_full {
-                largest.flush();
-            }
-            largest.flow()
-        })
+        None => &mut system.recording.merge(|_| None, None),
+    };
+    // Merging alone is so quick that a core is better left to whoever takes the rows.
+    let jobs = source.opening.jobs.saturating_sub(matcher.is_none().into());
+    pipeline::relay(jobs, batches, take);
+}
+
+/// Like [`common`], for many events.
+pub fn extend_common<'a>(
+    builder: &mut Builder,
+    column: usize,
+    events: impl Iterator<Item = Event<'a>>,
+    hosts: &[Option<&'a str>],
+) -> usize {
+    // A loop for each column leaves the choice out of it.
+    match column {
+        0 => builder.extend(events.map(|it| common(&it, None, 0))),
+        1 => builder.extend(events.map(|it| common(&it, None, 1))),
+        2 => builder.extend(events.map(|it| common(&it, None, 2))),
+        3 => builder.extend(events.map(|it| common(&it, None, 3))),
+        _ => builder.extend(events.map(|it| hosts[it.class.trace].into())),
+    }
+}
+
+fn add_all(out: &mut Writer<'_>, batch: &Batch, system: &System, hosts: &[Option<&str>]) {
+    let events = || batch.events(system.classes());
+    out.extend(batch.rows.len(), |column, builder| match column {
+        1 => builder.extend(events().map(|it| it.class.name.as_str().into())),
+        _ => extend_common(builder, column.saturating_sub(1), events(), hosts),
     });
 }
 
-/// Where the columns of one event's table are in each class of that name.
-pub struct Layout {
-    pub event: String,
-    /// By class: for each column after [`COMMON`]'s, its place among the members of all scopes.
-    places: Vec<Option<Vec<Option<usize>>>>,
+/// The tables of single events that are being filled.
+struct Tables<'a> {
+    open: Vec<(Arc<Layout>, Writer<'a>)>,
+    /// By class, its table.
+    places: Vec<Option<usize>>,
 }
 
-/// The payload first, so that its fields keep their names.
-const SCOPES: [Scope; 4] = [
-    Scope::Payload,
-    Scope::Specific,
-    Scope::Common,
-    Scope::Packet,
-];
+impl<'a> Tables<'a> {
+    const MOST_WAITING_BYTES: usize = 32 << 20;
 
-fn describe(system: &System, class: &EventClass, scope: Scope, name: &str, field: Field) -> Field {
-    let platform = system.platform_of(class);
-    let entry = match scope {
-        Scope::Payload => platform
-            .event(&class.name)
-            .and_then(|it| it.field_on(platform, name)),
-        _ => platform.context_field(name),
-    };
-    let mut metadata = described(entry.as_ref().map(|it| it.meaning()));
-    metadata.extend(entry.and_then(|it| Some(("unit".into(), it.unit()?.into()))));
-    field.with_metadata(metadata)
-}
-
-impl Layout {
-    pub fn of(system: &System, event: &str) -> (Schema, Self) {
-        let (mut names, mut fields, mut summary) =
-            (UniqueNames::default(), Vec::<Field>::new(), None);
-        // By column, the name that it would have if no other had that.
-        let mut wanted = Vec::<String>::new();
-        let mut places_in = |class: &EventClass| {
-            summary = summary
-                .take()
-                .or_else(|| system.platform_of(class).event(event));
-            let members = SCOPES.into_iter().flat_map(|scope| {
-                (class.scope(scope).into_iter())
-                    .flat_map(move |it| it.members().iter().map(move |it| (scope, it)))
-            });
-            let mut places = vec![None; fields.len()];
-            for (place, (scope, member)) in members.enumerate() {
-                let prefix = if scope == Scope::Payload {
-                    ""
-                } else {
-                    "context_"
-                };
-                let (name, ty) = (format!("{prefix}{}", member.name), data_type(&member.ty));
-                let is_it = |&column: &usize| {
-                    places[column].is_none()
-                        && wanted[column] == name
-                        && *fields[column].data_type() == ty
-                };
-                let known = names.has(&name).then(|| (0..fields.len()).find(is_it));
-                match known.flatten() {
-                    Some(column) => places[column] = Some(place),
-                    None => {
-                        let field = Field::new(names.add(&name), ty, true);
-                        fields.push(describe(system, class, scope, &member.name, field));
-                        wanted.push(name);
-                        places.push(Some(place));
-                    }
-                }
-            }
-            places
-        };
-        let classes = system.classes().iter();
-        let places = classes
-            .map(|class| (class.name == event).then(|| places_in(class)))
-            .collect();
-        let common = COMMON.map(|column| {
-            let prefix = if names.has(column.0) { "event_" } else { "" };
-            field_of(&column).with_name(names.add(&format!("{prefix}{}", column.0)))
-        });
-        let fields = Vec::from_iter(common.into_iter().chain(fields));
-        let schema =
-            Schema::new_with_metadata(fields, described(summary.as_ref().map(|it| it.summary())));
-        (
-            schema,
-            Self {
-                event: event.into(),
-                places,
-            },
-        )
-    }
-
-    pub fn read(&self, reading: &mut Reading<'_, '_>) {
-        let mut spare = Vec::new();
-        reading.each_event(|event, host, out| self.push(event, host, out, &mut spare));
-    }
-
-    #[inline]
-    fn push(
-        &self,
-        event: &Event<'_>,
-        host: Option<&str>,
-        out: &mut Writer<'_>,
-        spare: &mut Vec<View<'static>>,
-    ) {
-        let Some(places) = &self.places[event.row.class as usize] else {
-            return;
-        };
-        let mut views: Vec<View<'_>> = std::mem::take(spare);
-        for scope in SCOPES {
-            views.extend(event.members(scope).map(|(_, view)| view));
+    fn open(&mut self, table: &Table, reading: &mut Reading<'a>) -> Option<()> {
+        let (layout, writer) = (table.layout()?, reading.writer_of(table)?);
+        for (class, _) in &layout.classes {
+            self.places[*class] = Some(self.open.len());
         }
-        out.push_with(|column| match column.checked_sub(COMMON.len()) {
-            None => Entry::Cell(common(event, host, column)),
-            Some(own) => match places.get(own) {
-                Some(&Some(place)) => Entry::View(views[place]),
-                _ => Entry::Cell(Cell::Null),
-            },
-        });
-        // Collecting in place keeps the allocation, and ends the borrow.
-        views.clear();
-        *spare = views.into_iter().map(|_| unreachable!()).collect();
+        self.open.push((layout.clone(), writer));
+        Some(())
     }
+
+    fn add(&mut self, batch: &Batch, hosts: &[Option<&str>], reading: &mut Reading<'a>) {
+        let (system, mut chosen) = (&reading.source.system, Vec::with_capacity(batch.rows.len()));
+        for (index, row) in batch.rows.iter().enumerate() {
+            let class = row.class as usize;
+            if self.places[class].is_none() && matches!(reading.wanted, Wanted::All(_)) {
+                self.open(
+                    &Table::of_event(system, &system.classes()[class].name),
+                    reading,
+                );
+            }
+            chosen.extend(self.places[class].map(|table| (table, index)));
+        }
+        // A counting sort, which keeps each table's rows in order.
+        let mut ends = vec![0; self.open.len() + 1];
+        chosen.iter().for_each(|&(table, _)| ends[table + 1] += 1);
+        (1..ends.len()).for_each(|table| ends[table] += ends[table - 1]);
+        let mut events = Vec::from_iter(batch.events(system.classes()).take(chosen.len()));
+        for (table, index) in chosen {
+            events[ends[table]] = batch.event(&batch.rows[index], system.classes());
+            ends[table] += 1;
+        }
+        let mut start = 0;
+        for ((layout, out), end) in self.open.iter_mut().zip(ends) {
+            if end > start {
+                layout.add(&events[std::mem::replace(&mut start, end)..end], hosts, out);
+            }
+        }
+        if self.open.iter().map(|it| it.1.bytes).sum::<usize>() > Self::MOST_WAITING_BYTES {
+            let largest = self.open.iter_mut().max_by_key(|it| it.1.bytes);
+            largest.into_iter().for_each(|it| it.1.flush());
+        }
+    }
+}
+
+pub fn read(reading: &mut Reading<'_>) {
+    let (source, scan) = (reading.source, reading.scan);
+    let (system, hosts) = (&source.system, source.hosts());
+    let (mut all, mut gaps) = (reading.writer(&EVENTS), Gaps::open(reading));
+    let mut tables = Tables {
+        open: Vec::new(),
+        places: vec![None; system.classes().len()],
+    };
+    let has_tables = match reading.wanted {
+        Wanted::One(table, _) => tables.open(table, reading).is_some(),
+        Wanted::All(_) => true,
+    };
+    let has_threads = scan.columns.iter().any(|column| matches!(column, 3 | 4));
+    let selects = has_tables || all.is_some() && (has_threads || !scan.is_whole);
+    each_batch(source, selects.then_some(&scan.matcher), |batch| {
+        reading.damage.see(batch);
+        if let Some(all) = &mut all {
+            add_all(all, batch, system, &hosts);
+        }
+        if let Some(gaps) = &mut gaps {
+            gaps.add(batch, &hosts);
+        }
+        if has_tables {
+            tables.add(batch, &hosts, reading);
+        }
+        reading.flow()
+    });
 }

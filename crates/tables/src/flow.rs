@@ -5,9 +5,10 @@ use sillage_flow::{Faults, Flow, Reader};
 use sillage_model::Severity;
 
 use crate::Scan;
+use crate::reading::{Family, Reading};
 use crate::table::Kind::{Address, Integer, Text};
-use crate::table::{Column, Definition, Origin, Reading};
-use crate::writer::{Entry, Writer};
+use crate::table::{Column, Definition};
+use crate::writer::Writer;
 
 const CPU: Column = (
     "cpu",
@@ -20,7 +21,7 @@ const TID: Column = ("tid", Integer, "The thread that ran.");
 pub static BRANCHES: Definition = Definition {
     name: "branches",
     description: "Each taken branch, and what happened between them, as `sillage flow --show branches` lists them.",
-    origin: Origin::Flow,
+    family: Family::Branches,
     columns: &[
         (
             "time_ns",
@@ -63,13 +64,12 @@ pub static BRANCHES: Definition = Definition {
         ("segment", Integer, "It grows at each gap in the flow."),
         ("error", Text, "For the kind error, why the flow was lost."),
     ],
-    read: branches,
 };
 
 pub static CALLS: Definition = Definition {
     name: "calls",
     description: "Each call of a function, in the order of their ends.",
-    origin: Origin::Flow,
+    family: Family::Calls,
     columns: &[
         (
             "begin_ns",
@@ -115,10 +115,12 @@ pub static CALLS: Definition = Definition {
             "With its callees, if the trace counts them.",
         ),
     ],
-    read: calls,
 };
 
-fn branches(reading: &mut Reading<'_, '_>) -> Result<(), String> {
+pub fn branches(reading: &mut Reading<'_>) -> Result<(), String> {
+    let Some(mut out) = reading.writer(&BRANCHES) else {
+        return Ok(());
+    };
     let (opening, mut options) = (&reading.source.opening, sillage::flow::Options::new());
     options = opening.symfs.iter().fold(options, |all, it| all.symfs(it));
     options = opening.elf.iter().fold(options, |all, it| all.elf(it));
@@ -130,31 +132,29 @@ fn branches(reading: &mut Reading<'_, '_>) -> Result<(), String> {
         .open(opening.flow_path()?)
         .map_err(|it| it.to_string())?;
     let mut cursor = flow.branches();
-    while reading.out.flow().is_continue()
+    while reading.flow().is_continue()
         && let Some(step) = cursor.next_step()
     {
         if !reading.scan.has(step.time_ns()) {
             continue;
         }
-        reading.out.push_with(|column| {
-            Entry::Cell(match column {
-                0 => step.time_ns().into(),
-                1 => step.cpu().into(),
-                2 => step.pid().into(),
-                3 => step.tid().into(),
-                4 => step.kind().into(),
-                5 => step.op().into(),
-                6 => step.from().into(),
-                7 => step.to().into(),
-                8 => step.function().into(),
-                9 => step.to_function().into(),
-                10 => step.binary().into(),
-                11 => (step.buffer() as u64).into(),
-                12 => step.instruction_count().into(),
-                13 => step.cycle_count().into(),
-                14 => step.segment().into(),
-                _ => step.error().into(),
-            })
+        out.push_with(|column| match column {
+            0 => step.time_ns().into(),
+            1 => step.cpu().into(),
+            2 => step.pid().into(),
+            3 => step.tid().into(),
+            4 => step.kind().into(),
+            5 => step.op().into(),
+            6 => step.from().into(),
+            7 => step.to().into(),
+            8 => step.function().into(),
+            9 => step.to_function().into(),
+            10 => step.binary().into(),
+            11 => (step.buffer() as u64).into(),
+            12 => step.instruction_count().into(),
+            13 => step.cycle_count().into(),
+            14 => step.segment().into(),
+            _ => step.error().into(),
         });
     }
     cursor
@@ -238,19 +238,22 @@ impl Listener for Calls<'_, '_> {
     }
 }
 
-fn calls(reading: &mut Reading<'_, '_>) -> Result<(), String> {
+pub fn calls(reading: &mut Reading<'_>) -> Result<(), String> {
+    let Some(mut out) = reading.writer(&CALLS) else {
+        return Ok(());
+    };
     let opened = reading.source.opening.flow()?;
     let (flow, mut faults) = (&opened.flow, Faults::default());
     let mut calls = Calls {
         flow,
         scan: reading.scan,
-        out: reading.out,
+        out: &mut out,
         inner: Vec::new(),
         labels: Vec::new(),
     };
     let mut tracker = Tracker::new(flow);
     for piece in Reader::new(flow, Default::default(), reading.source.opening.jobs) {
-        if calls.out.flow().is_break() {
+        if reading.flow().is_break() {
             break;
         }
         piece.marks().iter().for_each(|mark| faults.note(mark));

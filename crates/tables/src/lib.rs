@@ -8,6 +8,8 @@ mod cases;
 mod events;
 mod flow;
 mod gaps;
+mod layout;
+mod reading;
 mod samples;
 mod source;
 mod states;
@@ -15,9 +17,11 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod text;
+mod words;
 mod writer;
 
 pub use builder::{UniqueNames, type_name};
+pub use reading::Outlet;
 pub use source::{Opening, Source};
 pub use table::{Scan, Table};
 pub use text::lossless;

@@ -1,16 +1,17 @@
 //! The table of a profiler's samples.
 
-use sillage_model::Scope;
+use sillage_model::{Event, Scope};
 
 use crate::builder::Cell;
-use crate::events::{COMMON, common};
+use crate::events::{COMMON, common, each_batch};
+use crate::reading::{Family, Reading};
+use crate::table::Definition;
 use crate::table::Kind::{Address, Integer, Text, Texts};
-use crate::table::{Definition, Origin, Reading};
 
 pub static SAMPLES: Definition = Definition {
     name: "samples",
     description: "A profiler's samples, in time order.",
-    origin: Origin::Events,
+    family: Family::Samples,
     columns: &[
         COMMON[0],
         COMMON[1],
@@ -36,21 +37,25 @@ pub static SAMPLES: Definition = Definition {
             "The functions on the stack, the innermost first.",
         ),
     ],
-    read,
 };
 
-fn read(reading: &mut Reading<'_, '_>) -> Result<(), String> {
-    let system = &reading.source.system;
+pub fn read(reading: &mut Reading<'_>) {
+    let (source, scan) = (reading.source, reading.scan);
+    let (system, hosts) = (&source.system, source.hosts());
     let periods = Vec::from_iter(system.classes().iter().map(|class| {
         class
             .field_in(Scope::Payload, "period")
             .filter(|_| sillage_profile::is_sample(class))
     }));
-    if periods.iter().all(Option::is_none) {
-        return Ok(());
-    }
+    let Some(mut out) = reading
+        .writer(&SAMPLES)
+        .filter(|_| periods.iter().any(Option::is_some))
+    else {
+        return;
+    };
     let mut frames = Vec::new();
-    reading.each_event(|event, host, out| {
+    let mut add = |event: &Event<'_>| {
+        let host = hosts[event.class.trace];
         let Some(period) = &periods[event.row.class as usize] else {
             return;
         };
@@ -76,6 +81,10 @@ fn read(reading: &mut Reading<'_, '_>) -> Result<(), String> {
             top.and_then(|it| it.binary).into(),
             Cell::Texts(&stack),
         ]);
+    };
+    each_batch(source, Some(&scan.matcher), |batch| {
+        reading.damage.see(batch);
+        batch.events(system.classes()).for_each(|event| add(&event));
+        reading.flow()
     });
-    Ok(())
 }

@@ -1,14 +1,18 @@
 //! The tables of threads and CPUs: each stretch in one state, and their sums.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use sillage_analysis::{Cast, ThreadId};
 use sillage_timeline::{Change, Detail, Sink, State, Timeline, Totals, Track, TrackId, TrackKind};
 
+use crate::Scan;
 use crate::builder::Cell;
 use crate::cases::{HOST, PID, THREAD, name_of, track};
+use crate::reading::{Family, Reading};
 use crate::table::Kind::{Integer, Text};
-use crate::table::{Column, Definition, Origin, Reading};
+use crate::table::{Column, Definition};
+use crate::writer::Writer;
 
 const BEGIN: Column = (
     "begin_ns",
@@ -26,7 +30,7 @@ const TID: Column = ("tid", Integer, "The thread's id.");
 pub static THREAD_STATES: Definition = Definition {
     name: "thread_states",
     description: "Each stretch that a thread spent in one state. A thread's own are in time order.",
-    origin: Origin::States,
+    family: Family::States,
     columns: &[
         BEGIN,
         DURATION,
@@ -47,13 +51,12 @@ pub static THREAD_STATES: Definition = Definition {
             "The system call that it was in, the interrupt that stopped it, or what woke or preempted it.",
         ),
     ],
-    read: |reading| reading.stretches(TrackKind::Thread),
 };
 
 pub static CPU_STATES: Definition = Definition {
     name: "cpu_states",
     description: "Each stretch that a CPU spent in one state. A CPU's own are in time order.",
-    origin: Origin::States,
+    family: Family::States,
     columns: &[
         BEGIN,
         DURATION,
@@ -69,13 +72,12 @@ pub static CPU_STATES: Definition = Definition {
         STATE,
         ("detail", Text, "The interrupt that it served."),
     ],
-    read: |reading| reading.stretches(TrackKind::Cpu),
 };
 
 pub static THREADS: Definition = Definition {
     name: "threads",
     description: "Each thread, with where its time went. A reused id has a row for each thread.",
-    origin: Origin::States,
+    family: Family::States,
     columns: &[
         TID,
         PID,
@@ -119,13 +121,12 @@ pub static THREADS: Definition = Definition {
             "Before its first event, or hidden by a loss.",
         ),
     ],
-    read: threads,
 };
 
 pub static CPUS: Definition = Definition {
     name: "cpus",
     description: "Each CPU, with where its time went.",
-    origin: Origin::States,
+    family: Family::States,
     columns: &[
         ("cpu", Integer, "Its number."),
         HOST,
@@ -137,18 +138,15 @@ pub static CPUS: Definition = Definition {
         ("idle_ns", Integer, "Idle."),
         ("unknown_ns", Integer, "Not known."),
     ],
-    read: cpus,
 };
 
-fn threads(reading: &mut Reading<'_, '_>) -> Result<(), String> {
-    let Some(cast) = reading.source.cast(reading.out.stop) else {
-        return Ok(());
-    };
-    let ((_, totals), hosts, window) = (
-        reading.totals(),
-        reading.source.hosts(),
-        reading.scan.window(),
-    );
+fn add_threads(
+    out: &mut Writer<'_>,
+    cast: &Cast,
+    totals: &Totals,
+    hosts: &[Option<&str>],
+    window: Range<i64>,
+) {
     for (id, track) in cast.threads() {
         let (trace, times, sums) = match id {
             ThreadId::Track(id) => match totals.thread(id) {
@@ -184,15 +182,11 @@ fn threads(reading: &mut Reading<'_, '_>) -> Result<(), String> {
             name_of(Some(track)),
             hosts[trace].into(),
         ];
-        reading
-            .out
-            .push(&[&who[..], &times.map(Cell::from), &figures].concat());
+        out.push(&[&who[..], &times.map(Cell::from), &figures].concat());
     }
-    Ok(())
 }
 
-fn cpus(reading: &mut Reading<'_, '_>) -> Result<(), String> {
-    let ((timeline, totals), hosts) = (reading.totals(), reading.source.hosts());
+fn add_cpus(out: &mut Writer<'_>, timeline: &Timeline, totals: &Totals, hosts: &[Option<&str>]) {
     let mut cpus = Vec::from_iter(
         (0..)
             .zip(&timeline.tracks)
@@ -213,7 +207,7 @@ fn cpus(reading: &mut Reading<'_, '_>) -> Result<(), String> {
             it.idle,
             it.unknown + it.vacant,
         ];
-        reading.out.push(
+        out.push(
             &[
                 &[track.number.into(), host.into()][..],
                 &figures.map(Cell::from),
@@ -221,53 +215,50 @@ fn cpus(reading: &mut Reading<'_, '_>) -> Result<(), String> {
             .concat(),
         );
     }
-    Ok(())
 }
 
-/// Passes on what [`Totals`] hears, until the flag is set.
-struct Stoppable<'a, S>(S, &'a AtomicBool);
+/// Hears of states for whichever of the tables are wanted, until the flag is set.
+struct Listener<'a, 'w> {
+    totals: Option<Totals>,
+    stretches: Option<Stretches<'a, 'w>>,
+    stop: &'a AtomicBool,
+}
 
-impl<S: Sink> Sink for Stoppable<'_, S> {
+impl Sink for Listener<'_, '_> {
     fn change(&mut self, track: TrackId, change: Change) {
-        self.0.change(track, change);
+        if let Some(totals) = &mut self.totals {
+            totals.change(track, change);
+        }
+        if let Some(stretches) = &mut self.stretches {
+            stretches.change(track, change);
+        }
     }
 
     fn switch_in(&mut self, cpu: TrackId, thread: Option<TrackId>, time: i64) {
-        self.0.switch_in(cpu, thread, time);
+        (self.totals.iter_mut()).for_each(|it| it.switch_in(cpu, thread, time));
     }
 
     fn migration(&mut self, thread: TrackId, time: i64) {
-        self.0.migration(thread, time);
+        (self.totals.iter_mut()).for_each(|it| it.migration(thread, time));
     }
 
     fn is_stopped(&self) -> bool {
-        self.1.load(Ordering::Relaxed)
+        self.stop.load(Ordering::Relaxed)
     }
 }
 
-/// Tells of each state of the tracks of one kind, with its end.
-struct Stretches<'a, F> {
-    tracks: &'a [Track],
-    kind: TrackKind,
+/// Writes each state once it has ended.
+struct Stretches<'a, 'w> {
+    cast: &'a Cast,
+    scan: &'a Scan,
+    hosts: &'a [Option<&'a str>],
+    /// By state.
+    categories: Vec<Option<&'static str>>,
+    /// These two are by track.
+    labels: Vec<String>,
     open: Vec<Option<Change>>,
-    tell: F,
-}
-
-impl<F: FnMut(&Track, State, Change, i64) + Send> Sink for Stretches<'_, F> {
-    fn change(&mut self, id: TrackId, change: Change) {
-        if let Some(track) = self
-            .tracks
-            .get(id as usize)
-            .filter(|it| it.kind == self.kind)
-            && let Some(
-                open @ Change {
-                    state: Some(state), ..
-                },
-            ) = self.open[id as usize].replace(change)
-        {
-            (self.tell)(track, state, open, change.time);
-        }
-    }
+    of_threads: Option<Writer<'w>>,
+    of_cpus: Option<Writer<'w>>,
 }
 
 /// The thread or the interrupt that a change's value stands for.
@@ -279,81 +270,91 @@ fn other_of(cast: &Cast, state: State, change: Change) -> Option<&Track> {
     track(cast, change.value).filter(|_| is_track)
 }
 
-impl Reading<'_, '_> {
-    fn build<S: Sink>(&mut self, sink: S) -> (Timeline, S) {
-        let (system, jobs) = (self.source.for_states(), self.source.opening.jobs);
-        let mut sink = Stoppable(sink, self.out.stop);
-        let timeline =
-            sillage_timeline::build_with(system, jobs, &mut sink, |batch| self.damage.see(batch));
-        (timeline, sink.0)
-    }
-
-    fn totals(&mut self) -> (Timeline, Totals) {
-        self.build(Totals::new(self.scan.window()))
-    }
-
-    fn stretches(&mut self, kind: TrackKind) -> Result<(), String> {
-        let (source, scan, stop) = (self.source, self.scan, self.out.stop);
-        let Some(cast) = source.cast(stop) else {
-            return Ok(());
+impl Stretches<'_, '_> {
+    #[inline]
+    fn change(&mut self, id: TrackId, next: Change) -> Option<()> {
+        let (own, timeline) = (track(self.cast, id)?, &self.cast.timeline);
+        let (kind, end) = (own.kind, next.time);
+        let out = match kind {
+            TrackKind::Thread => self.of_threads.as_mut()?,
+            TrackKind::Cpu => self.of_cpus.as_mut()?,
+            _ => return None,
         };
-        let (timeline, hosts, out) = (&cast.timeline, source.hosts(), &mut *self.out);
-        let labels = Vec::from_iter(timeline.tracks.iter().map(Track::label));
-        let tell = |own: &Track, state: State, change: Change, end: i64| {
-            if !scan.has(Some(change.time)) {
-                return;
-            }
-            let other = other_of(&cast, state, change);
-            let (cpu, thread) = match kind {
-                TrackKind::Cpu => (
-                    Some(own.number),
-                    other.filter(|it| it.kind == TrackKind::Thread),
-                ),
-                _ => (
-                    (state.is_on_cpu() && change.cpu != Change::NO_CPU)
-                        .then_some(change.cpu.into()),
-                    Some(own),
-                ),
-            };
-            let texts = match (state.info().detail, other) {
-                (Detail::Label, _) => &timeline.labels[..],
-                (_, Some(_)) if kind == TrackKind::Thread || thread.is_none() => &labels,
-                _ => &[],
-            };
-            let detail = texts.get(change.value as usize).map(String::as_str).into();
-            out.push(&[
-                change.time.into(),
-                end.abs_diff(change.time).into(),
-                cpu.into(),
-                thread.map(|it| it.number).into(),
-                thread.and_then(|it| it.pid).into(),
-                name_of(thread),
-                hosts[timeline.machine_traces[own.machine]].into(),
-                state.info().id.into(),
-                if kind == TrackKind::Cpu {
-                    detail
-                } else {
-                    state.group().into()
-                },
-                detail,
-            ]);
+        let change = self.open[id as usize].replace(next)?;
+        let state = change.state.filter(|_| self.scan.has(Some(change.time)))?;
+        let other = other_of(self.cast, state, change);
+        let (cpu, thread) = match kind {
+            TrackKind::Cpu => (
+                Some(own.number),
+                other.filter(|it| it.kind == TrackKind::Thread),
+            ),
+            _ => (
+                (state.is_on_cpu() && change.cpu != Change::NO_CPU).then_some(change.cpu.into()),
+                Some(own),
+            ),
         };
-        let (tracks, open) = (&timeline.tracks, vec![None; timeline.tracks.len()]);
-        let mut sink = Stoppable(
-            Stretches {
-                tracks,
-                kind,
-                open,
-                tell,
+        let texts = match (state.info().detail, other) {
+            (Detail::Label, _) => &timeline.labels[..],
+            (_, Some(_)) if kind == TrackKind::Thread || thread.is_none() => &self.labels,
+            _ => &[],
+        };
+        let detail = texts.get(change.value as usize).map(String::as_str).into();
+        out.push(&[
+            change.time.into(),
+            end.abs_diff(change.time).into(),
+            cpu.into(),
+            thread.map(|it| it.number).into(),
+            thread.and_then(|it| it.pid).into(),
+            name_of(thread),
+            self.hosts[timeline.machine_traces[own.machine]].into(),
+            state.info().id.into(),
+            if kind == TrackKind::Cpu {
+                detail
+            } else {
+                self.categories[state as usize].into()
             },
-            stop,
-        );
-        sillage_timeline::build_with(
-            source.for_states(),
-            source.opening.jobs,
-            &mut sink,
-            |batch| self.damage.see(batch),
-        );
-        Ok(())
+            detail,
+        ]);
+        Some(())
+    }
+}
+
+pub fn read(reading: &mut Reading<'_>) {
+    let (source, scan, stop) = (reading.source, reading.scan, reading.stop);
+    let [threads, cpus, of_threads, of_cpus] =
+        [&THREADS, &CPUS, &THREAD_STATES, &CPU_STATES].map(|it| reading.writer(it));
+    let (hosts, has_stretches) = (source.hosts(), of_threads.is_some() || of_cpus.is_some());
+    let cast = (has_stretches || threads.is_some())
+        .then(|| source.cast(stop))
+        .flatten();
+    let mut listener = Listener {
+        totals: (threads.is_some() || cpus.is_some()).then(|| Totals::new(scan.window())),
+        stretches: cast
+            .as_deref()
+            .filter(|_| has_stretches)
+            .map(|cast| Stretches {
+                cast,
+                scan,
+                hosts: &hosts,
+                categories: State::ALL.iter().map(|state| state.group()).collect(),
+                labels: cast.timeline.tracks.iter().map(Track::label).collect(),
+                open: vec![None; cast.timeline.tracks.len()],
+                of_threads,
+                of_cpus,
+            }),
+        stop,
+    };
+    let (system, jobs) = (source.for_states(), source.opening.jobs);
+    let timeline = sillage_timeline::build_with(system, jobs, &mut listener, |batch| {
+        reading.damage.see(batch)
+    });
+    let Some(totals) = listener.totals else {
+        return;
+    };
+    if let (Some(mut out), Some(cast)) = (threads, &cast) {
+        add_threads(&mut out, cast, &totals, &hosts, scan.window());
+    }
+    if let Some(mut out) = cpus {
+        add_cpus(&mut out, &timeline, &totals, &hosts);
     }
 }

@@ -2,21 +2,19 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
-use arrow_array::RecordBatch;
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
-use sillage_system::{Filter, Matcher, Summary, did_you_mean};
+use sillage_system::{Filter, Matcher, System, did_you_mean};
 
 use crate::builder::list_of;
-use crate::events::{self, Layout};
-use crate::writer::Writer;
-use crate::{Damage, Source, cases, flow, gaps, samples, states};
+use crate::layout::Layout;
+use crate::reading::Family;
+use crate::{Source, cases, events, flow, gaps, samples, states};
 
 /// Before the name of an event that is also one of [`FIXED`]'s.
 const EVENT_PREFIX: &str = "event:";
 
-static FIXED: [&Definition; 13] = [
+pub(crate) static FIXED: [&Definition; 13] = [
     &events::EVENTS,
     &states::THREADS,
     &states::CPUS,
@@ -43,30 +41,11 @@ pub(crate) enum Kind {
 /// Its name, its type and its description.
 pub(crate) type Column = (&'static str, Kind, &'static str);
 
-/// Where a table's rows come from.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Origin {
-    /// Each is one event.
-    Events,
-    /// They need all that came before.
-    States,
-    Flow,
-}
-
 pub(crate) struct Definition {
     pub name: &'static str,
     pub description: &'static str,
-    pub origin: Origin,
+    pub family: Family,
     pub columns: &'static [Column],
-    pub read: fn(&mut Reading<'_, '_>) -> Result<(), String>,
-}
-
-/// One pass, for a table's reader.
-pub(crate) struct Reading<'a, 'w> {
-    pub source: &'a Source,
-    pub scan: &'a Scan,
-    pub out: &'a mut Writer<'w>,
-    pub damage: &'a mut Damage,
 }
 
 pub struct Table {
@@ -78,13 +57,15 @@ pub struct Table {
 
 enum Rows {
     Fixed(&'static Definition),
-    OfEvent(Layout),
+    OfEvent(Arc<Layout>),
 }
 
 /// What is wanted of a table, as [`Table::scan`] has checked it.
 pub struct Scan {
     pub schema: SchemaRef,
-    columns: Vec<usize>,
+    pub(crate) columns: Vec<usize>,
+    /// No row is left out.
+    pub(crate) is_whole: bool,
     begin: Option<i64>,
     end: Option<i64>,
     pub(crate) matcher: Matcher,
@@ -112,8 +93,9 @@ fn table_name(event: &str) -> String {
 }
 
 impl Source {
-    fn fixed(&self) -> impl Iterator<Item = &'static Definition> {
-        (FIXED.into_iter()).filter(|it| it.origin != Origin::Flow || self.has_flow)
+    pub(crate) fn fixed(&self) -> impl Iterator<Item = &'static Definition> {
+        (FIXED.into_iter())
+            .filter(|it| !matches!(it.family, Family::Branches | Family::Calls) || self.has_flow)
     }
 
     /// The fixed tables, and then one for each event that is declared, whether or not it occurs.
@@ -128,71 +110,10 @@ impl Source {
             .collect()
     }
 
-    /// The fixed tables, and those of the events that occur. Finding them takes a pass.
-    pub fn tables_with_rows(&self) -> Result<[Vec<Table>; 2], String> {
-        let (system, mut summary) = (&self.system, Summary::new(&self.system));
-        let (mut merge, mut batch) = (system.recording.merge(|_| None, None), Default::default());
-        while merge.fill(&mut batch) {
-            summary.add(system, &batch);
-        }
-        let events = summary
-            .event_counts(system)
-            .into_iter()
-            .filter(|it| it.1 > 0);
-        let events = events.map(|(name, _)| self.table(&table_name(name)));
-        Ok([
-            self.fixed()
-                .map(|it| self.table(it.name))
-                .collect::<Result<_, _>>()?,
-            events.collect::<Result<_, _>>()?,
-        ])
-    }
-
-    /// Reads the tables of many events, whole, in one pass. `emit` is told whose each batch is.
-    pub fn read_together(
-        &self,
-        tables: &[Table],
-        stop: &AtomicBool,
-        emit: &(dyn Fn(usize, RecordBatch) + Sync),
-    ) -> Damage {
-        let own = tables
-            .iter()
-            .enumerate()
-            .filter_map(|(place, table)| match &table.rows {
-                Rows::OfEvent(layout) => {
-                    Some((layout, (&table.schema, move |rows| emit(place, rows))))
-                }
-                Rows::Fixed(_) => None,
-            });
-        let (layouts, mut outlets): (Vec<_>, Vec<_>) = own.unzip();
-        let columns = Vec::from_iter(
-            0..tables
-                .iter()
-                .map(|it| it.schema.fields().len())
-                .max()
-                .unwrap_or(0),
-        );
-        let writers = outlets
-            .iter_mut()
-            .map(|(schema, emit)| Writer::new(schema.clone(), &columns, stop, emit));
-        let (mut writers, mut damage) = (Vec::from_iter(writers), Damage::default());
-        events::read_together(self, &layouts, &mut writers, &mut damage);
-        writers.iter_mut().for_each(Writer::flush);
-        damage
-    }
-
     /// An event may be named with or without its system, as in `sched:sched_switch`.
     pub fn table(&self, name: &str) -> Result<Table, String> {
         if let Some(fixed) = self.fixed().find(|it| it.name == name) {
-            let fields = Vec::from_iter(fixed.columns.iter().map(field_of));
-            return Ok(Table {
-                name: name.into(),
-                schema: Arc::new(Schema::new_with_metadata(
-                    fields,
-                    described(Some(fixed.description)),
-                )),
-                rows: Rows::Fixed(fixed),
-            });
+            return Ok(Table::fixed(fixed));
         }
         let names = self.table_names();
         let is_spelling = |long: &str, short| long.split_once(':').is_some_and(|it| it.1 == short);
@@ -211,27 +132,54 @@ impl Source {
             ref several => return Err(format!("{name} may be any of {}", several.join(", "))),
         };
         let event = name.strip_prefix(EVENT_PREFIX).unwrap_or(name);
-        let (schema, layout) = Layout::of(&self.system, event);
-        Ok(Table {
-            name: name.into(),
-            schema: Arc::new(schema),
-            rows: Rows::OfEvent(layout),
-        })
+        Ok(Table::of_event(&self.system, event))
     }
 }
 
 impl Table {
+    pub(crate) fn fixed(definition: &'static Definition) -> Self {
+        let fields = Vec::from_iter(definition.columns.iter().map(field_of));
+        Self {
+            name: definition.name.into(),
+            schema: Arc::new(Schema::new_with_metadata(
+                fields,
+                described(Some(definition.description)),
+            )),
+            rows: Rows::Fixed(definition),
+        }
+    }
+
+    pub(crate) fn of_event(system: &System, event: &str) -> Self {
+        let (schema, layout) = Layout::of(system, event);
+        Self {
+            name: table_name(event),
+            schema: Arc::new(schema),
+            rows: Rows::OfEvent(Arc::new(layout)),
+        }
+    }
+
+    pub(crate) fn family(&self) -> Family {
+        match self.rows {
+            Rows::Fixed(definition) => definition.family,
+            Rows::OfEvent(_) => Family::Events,
+        }
+    }
+
+    pub(crate) fn layout(&self) -> Option<&Arc<Layout>> {
+        match &self.rows {
+            Rows::OfEvent(layout) => Some(layout),
+            Rows::Fixed(_) => None,
+        }
+    }
+
     /// Whether each row is one event, so that a range of time is read without what is before it.
     pub fn is_of_events(&self) -> bool {
-        !matches!(self.rows, Rows::Fixed(fixed) if fixed.origin != Origin::Events)
+        matches!(self.family(), Family::Events | Family::Samples) && self.name != gaps::GAPS.name
     }
 
     /// The name of its events, if it is one event's table.
     pub fn event(&self) -> Option<&str> {
-        match &self.rows {
-            Rows::OfEvent(layout) => Some(&layout.event),
-            Rows::Fixed(_) => None,
-        }
+        Some(&self.layout()?.event)
     }
 
     /// With no `columns`, all are wanted. A row is in the filter's range if it begins there.
@@ -265,34 +213,17 @@ impl Table {
         Ok(Scan {
             schema: Arc::new(self.schema.project(&columns).map_err(|it| it.to_string())?),
             columns,
+            is_whole: filter.begin.or(filter.end).is_none()
+                && filter.limit.is_none()
+                && filter.events.len()
+                    + filter.threads.len()
+                    + filter.cpus.len()
+                    + filter.conditions.len()
+                    == 0,
             begin: filter.begin,
             end: filter.end,
             matcher: Matcher::new(&source.system, &filter).map_err(|it| it.message)?,
         })
-    }
-
-    /// Gives `emit` the rows that can be read, until `stop` is set.
-    pub fn read(
-        &self,
-        source: &Source,
-        scan: &Scan,
-        stop: &AtomicBool,
-        emit: &mut (dyn FnMut(RecordBatch) + Send),
-    ) -> Result<Damage, String> {
-        let mut out = Writer::new(scan.schema.clone(), &scan.columns, stop, emit);
-        let mut damage = Damage::default();
-        let mut reading = Reading {
-            source,
-            scan,
-            out: &mut out,
-            damage: &mut damage,
-        };
-        match &self.rows {
-            Rows::Fixed(fixed) => (fixed.read)(&mut reading)?,
-            Rows::OfEvent(layout) => layout.read(&mut reading),
-        }
-        out.flush();
-        Ok(damage)
     }
 }
 

@@ -1,12 +1,12 @@
 //! Gathers rows into batches, of the columns that a scan asks for.
 
-use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use arrow_array::{RecordBatch, RecordBatchOptions};
-use arrow_schema::SchemaRef;
-use sillage_model::{Batch, View};
+use arrow_schema::{DataType, Schema, SchemaRef};
+use sillage_model::Batch;
 
+use crate::Outlet;
 use crate::builder::{Builder, Cell};
 
 /// A batch ends at either of these. Larger ones would upset the memory limit of DataFusion.
@@ -52,30 +52,25 @@ impl Damage {
     }
 }
 
+/// Its last rows are handed on when it is dropped.
 pub struct Writer<'a> {
     schema: SchemaRef,
     builders: Vec<Builder>,
     /// For each builder, its column in the table.
-    columns: &'a [usize],
+    columns: Vec<usize>,
     rows: usize,
     /// About how much its rows take.
     pub bytes: usize,
-    pub stop: &'a AtomicBool,
-    emit: &'a mut (dyn FnMut(RecordBatch) + Send),
-}
-
-/// What [`Writer::push_with`] is given for a column.
-pub enum Entry<'a> {
-    Cell(Cell<'a>),
-    View(View<'a>),
+    stop: &'a AtomicBool,
+    emit: Outlet<'a>,
 }
 
 impl<'a> Writer<'a> {
     pub fn new(
         schema: SchemaRef,
-        columns: &'a [usize],
+        columns: Vec<usize>,
         stop: &'a AtomicBool,
-        emit: &'a mut (dyn FnMut(RecordBatch) + Send),
+        emit: Outlet<'a>,
     ) -> Self {
         Self {
             builders: schema
@@ -92,27 +87,35 @@ impl<'a> Writer<'a> {
         }
     }
 
-    pub fn flow(&self) -> ControlFlow<()> {
-        match self.stop.load(Ordering::Relaxed) {
-            true => ControlFlow::Break(()),
-            false => ControlFlow::Continue(()),
-        }
+    /// For all the columns, with each text stored about once a batch.
+    pub fn with_dictionaries(schema: &Schema, stop: &'a AtomicBool, emit: Outlet<'a>) -> Self {
+        let fields = schema.fields().iter().map(|field| match field.data_type() {
+            DataType::Utf8 => field
+                .as_ref()
+                .clone()
+                .with_data_type(crate::words::data_type()),
+            _ => field.as_ref().clone(),
+        });
+        let columns = (0..schema.fields().len()).collect();
+        Self::new(
+            Schema::new(Vec::from_iter(fields)).into(),
+            columns,
+            stop,
+            emit,
+        )
     }
 
     /// `cells` are those of all the table's columns.
     #[inline]
     pub fn push(&mut self, cells: &[Cell<'_>]) {
-        self.push_with(|column| Entry::Cell(cells[column]));
+        self.push_with(|column| cells[column]);
     }
 
-    /// `entry` is asked only for the columns that are wanted.
+    /// `cell` is asked only for the columns that are wanted.
     #[inline]
-    pub fn push_with<'e>(&mut self, mut entry: impl FnMut(usize) -> Entry<'e>) {
-        for (builder, &column) in self.builders.iter_mut().zip(self.columns) {
-            self.bytes += 8 + match entry(column) {
-                Entry::Cell(cell) => builder.push(cell),
-                Entry::View(view) => builder.push_view(view),
-            };
+    pub fn push_with<'e>(&mut self, mut cell: impl FnMut(usize) -> Cell<'e>) {
+        for (builder, &column) in self.builders.iter_mut().zip(&self.columns) {
+            self.bytes += 8 + builder.push(cell(column));
         }
         self.rows += 1;
         if self.rows == MOST_ROWS || self.bytes > MOST_BYTES {
@@ -120,14 +123,36 @@ impl<'a> Writer<'a> {
         }
     }
 
+    /// Adds `count` rows, a column at a time. `fill` returns about how many bytes it added.
+    pub fn extend(&mut self, count: usize, mut fill: impl FnMut(usize, &mut Builder) -> usize) {
+        if self.rows + count > MOST_ROWS || self.bytes > MOST_BYTES {
+            self.flush();
+        }
+        for (builder, &column) in self.builders.iter_mut().zip(&self.columns) {
+            self.bytes += 8 * count + fill(column, builder);
+        }
+        self.rows += count;
+    }
+
     pub fn flush(&mut self) {
+        if self.rows == 0 {
+            return;
+        }
         let columns = self.builders.iter_mut().map(Builder::finish).collect();
         let options = RecordBatchOptions::new().with_row_count(Some(self.rows));
         // What comes once a pass is cut short would tell of ends that never were.
-        if self.rows > 0 && self.flow().is_continue() {
+        if !self.stop.load(Ordering::Relaxed) {
             let batch = RecordBatch::try_new_with_options(self.schema.clone(), columns, &options);
             (self.emit)(batch.expect("the builders were made for this schema"));
         }
         (self.rows, self.bytes) = (0, 0);
+    }
+}
+
+impl Drop for Writer<'_> {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            self.flush();
+        }
     }
 }

@@ -64,6 +64,11 @@ impl Losses {
     }
 
     #[inline]
+    pub fn is_any_open(&self) -> bool {
+        !self.open.is_empty()
+    }
+
+    #[inline]
     pub fn heard(&mut self, stream: usize, time: i64) {
         if let Some(place) = self.open.iter().position(|open| open.0 == stream) {
             let (_, trace, cpu) = self.open.swap_remove(place);

@@ -403,19 +403,22 @@ impl Sink for Watcher<'_, '_> {
 
     #[inline]
     fn wants(&self, class: usize) -> bool {
-        self.wanted[class] != 0
+        self.wanted[class] != 0 || self.shared.losses.is_any_open()
     }
 
     #[inline]
     fn event(&mut self, event: &Event<'_>, scene: Scene<'_>) {
         self.shared.losses.heard(event.segment.stream, scene.time);
+        let wanted = self.wanted[event.row.class as usize];
+        if wanted == 0 {
+            return;
+        }
         let seen = Seen {
             thread: self.thread_of(event, scene),
             start: (self.shared.losses).start(scene.time, event.class.trace, event.segment.cpu),
             event,
             scene,
         };
-        let wanted = self.wanted[event.row.class as usize];
         if wanted & IS_CALL != 0 {
             self.call(&seen);
         }
