@@ -1,6 +1,7 @@
 //! An open connection or serial device.
 
-use std::io::{self, ErrorKind, Read};
+use std::fmt::Display;
+use std::io::{self, ErrorKind, Read, Write};
 use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
 use std::path::Path;
 use std::time::Duration;
@@ -21,12 +22,22 @@ enum Kind {
 impl Link {
     /// `timeout` is for each of a host's addresses. A device is set to raw 8N1 at `baud`.
     pub fn open(source: &Source, baud: u32, timeout: Duration) -> Result<Self, Error> {
+        Self::open_as(source, source, baud, timeout)
+    }
+
+    /// Messages call it `shown`.
+    pub fn open_as(
+        source: &Source,
+        shown: &dyn Display,
+        baud: u32,
+        timeout: Duration,
+    ) -> Result<Self, Error> {
         match source {
             Source::Tcp { host, port } => {
                 let addresses = (host.as_str(), *port).to_socket_addrs();
-                let addresses = addresses.map_err(|cause| unknown_host(source, &cause))?;
+                let addresses = addresses.map_err(|cause| unknown_host(shown, &cause))?;
                 let stream = connect(addresses, timeout);
-                stream.map_err(|cause| not_connected(source, &cause, timeout))
+                stream.map_err(|cause| not_connected(shown, &cause, timeout))
             }
             Source::Serial(path) => {
                 let port = serialport::new(path, baud).timeout(POLL).open();
@@ -61,12 +72,26 @@ impl Read for Link {
     }
 }
 
+impl Write for Link {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match &mut self.0 {
+            Kind::Tcp(stream) => stream.write(bytes),
+            Kind::Serial(port) => port.write(bytes),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 fn connect(addresses: impl Iterator<Item = SocketAddr>, timeout: Duration) -> io::Result<Kind> {
     let mut failure = io::Error::other("the host has no address");
     for address in addresses {
         match TcpStream::connect_timeout(&address, timeout) {
             Ok(stream) => {
                 stream.set_read_timeout(Some(POLL))?;
+                stream.set_nodelay(true)?;
                 return Ok(Kind::Tcp(stream));
             }
             // A refusal shows that the host is there, which says more than another address's silence.
@@ -77,14 +102,14 @@ fn connect(addresses: impl Iterator<Item = SocketAddr>, timeout: Duration) -> io
     Err(failure)
 }
 
-fn unknown_host(source: &Source, cause: &io::Error) -> Error {
+fn unknown_host(source: &dyn Display, cause: &io::Error) -> Error {
     Error::new(
         format!("{source}: unknown host: {cause}"),
         "check the name, or give the target's address",
     )
 }
 
-fn not_connected(source: &Source, cause: &io::Error, timeout: Duration) -> Error {
+fn not_connected(source: &dyn Display, cause: &io::Error, timeout: Duration) -> Error {
     match cause.kind() {
         ErrorKind::ConnectionRefused => Error::new(
             format!("{source}: connection refused"),
@@ -135,7 +160,7 @@ mod tests {
     /// These depend on the network or the user, so their causes are given.
     #[test]
     fn each_failure_names_its_cause() {
-        let source = "tcp://board".parse().unwrap();
+        let source: Source = "tcp://board".parse().unwrap();
         let lookup = io::Error::other("no such name");
         assert_eq!(
             unknown_host(&source, &lookup).message,

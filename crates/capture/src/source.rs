@@ -21,7 +21,7 @@ impl FromStr for Source {
             None if text.is_empty() => Err("expected tcp://HOST[:PORT] or a serial device".into()),
             None => Ok(Self::Serial(text.into())),
             Some((scheme, address)) if scheme.eq_ignore_ascii_case("tcp") => {
-                tcp(address.trim_end_matches('/'))
+                Self::host(address.trim_end_matches('/'), DEFAULT_PORT)
             }
             Some((scheme, _)) => Err(format!(
                 "{scheme}:// is not supported; expected tcp://HOST[:PORT] or a serial device's path"
@@ -30,33 +30,36 @@ impl FromStr for Source {
     }
 }
 
-fn tcp(address: &str) -> Result<Source, String> {
-    const BRACKETS: &str = "write an IPv6 address in brackets, as in tcp://[::1]:1234";
-    let (host, port) = match address.strip_prefix('[') {
-        Some(rest) => match rest.split_once(']').ok_or(BRACKETS)? {
-            (host, "") => (host, None),
-            (host, rest) => (host, Some(rest.strip_prefix(':').ok_or(BRACKETS)?)),
-        },
-        // `::1:1234` is an address too, and may not be the one that was meant.
-        None if address.matches(':').count() > 1 => {
-            return Err(BRACKETS.into());
+impl Source {
+    /// `address` is `HOST[:PORT]`.
+    pub fn host(address: &str, usual_port: u16) -> Result<Self, String> {
+        const BRACKETS: &str = "write an IPv6 address in brackets, as in [::1]:1234";
+        let (host, port) = match address.strip_prefix('[') {
+            Some(rest) => match rest.split_once(']').ok_or(BRACKETS)? {
+                (host, "") => (host, None),
+                (host, rest) => (host, Some(rest.strip_prefix(':').ok_or(BRACKETS)?)),
+            },
+            // `::1:1234` is an address too, and may not be the one that was meant.
+            None if address.matches(':').count() > 1 => {
+                return Err(BRACKETS.into());
+            }
+            None => match address.split_once(':') {
+                Some((host, port)) => (host, Some(port)),
+                None => (address, None),
+            },
+        };
+        if host.is_empty() {
+            return Err("expected a host after ://".into());
         }
-        None => match address.split_once(':') {
-            Some((host, port)) => (host, Some(port)),
-            None => (address, None),
-        },
-    };
-    if host.is_empty() {
-        return Err("expected a host after tcp://".into());
+        let number = |port: &str| {
+            let number = port.parse().ok().filter(|&number| number > 0);
+            number.ok_or_else(|| format!("the port, `{port}`, is not a number from 1 to 65535"))
+        };
+        Ok(Self::Tcp {
+            host: host.into(),
+            port: port.map_or(Ok(usual_port), number)?,
+        })
     }
-    let number = |port: &str| {
-        let number = port.parse().ok().filter(|&number| number > 0);
-        number.ok_or_else(|| format!("the port, `{port}`, is not a number from 1 to 65535"))
-    };
-    Ok(Source::Tcp {
-        host: host.into(),
-        port: port.map_or(Ok(DEFAULT_PORT), number)?,
-    })
 }
 
 impl fmt::Display for Source {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use jiff::tz::TimeZone;
+use sillage_live::Address;
 use sillage_model::{Recording, Severity};
 use sillage_open::{Options, SideBand, Sources, Spools};
 pub use sillage_program::data::Format;
@@ -258,16 +259,28 @@ impl Input {
         options
     }
 
+    pub fn load_map(&self) -> Result<Option<Map>, Failure> {
+        self.map
+            .as_deref()
+            .map(Map::load)
+            .transpose()
+            .map_err(Failure::Unreadable)
+    }
+
     fn open_with(
         &self,
         paths: &[PathBuf],
         metadata_only: bool,
         side_band: SideBand,
     ) -> Result<(System, Spools), Failure> {
+        if let Some(path) = paths.iter().find(|path| Address::is_always_live(path)) {
+            return Err(Failure::Usage(format!(
+                "{} is a live source, which only print, view and capture take, and by itself; `sillage capture SOURCE -o OUT` saves it for the others",
+                path.display()
+            )));
+        }
         self.add_entries();
-        let options = self.options(metadata_only, side_band);
-        let map = self.map.as_deref().map(Map::load);
-        let map = map.transpose().map_err(Failure::Unreadable)?;
+        let (options, map) = (self.options(metadata_only, side_band), self.load_map()?);
         let opening = crate::progress::Spinner::start("Opening");
         let (mut recording, spools) =
             sillage_open::open(paths, &options).map_err(Failure::Unreadable)?;

@@ -26,6 +26,20 @@ pub struct Lines<'a> {
     pub has_gaps_inline: bool,
 }
 
+/// For a reader that is waiting: standard output holds back what follows the last line end.
+pub struct Flushing<W>(pub W);
+
+impl<W: Write> Write for Flushing<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write_all(bytes)?;
+        self.flush().map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
 #[derive(Default)]
 pub struct Written {
     pub events: u64,

@@ -5,6 +5,7 @@ mod commands;
 mod companion;
 mod console;
 mod destination;
+mod following;
 mod lines;
 mod peer;
 mod progress;
@@ -24,7 +25,8 @@ use report::{Failure, Status};
 /// Turns system traces into understanding.
 ///
 /// A TRACE is a folder, an archive of one (.tar.xz, .tar.gz, .tar.zst, .zip) or `-` for standard
-/// input. `sillage TRACE` is short for `sillage info TRACE`.
+/// input. `print`, `view` and `capture` also take live sources, such as net://RELAY/host/HOST/SESSION.
+/// `sillage TRACE` is short for `sillage info TRACE`.
 #[derive(Parser)]
 #[command(
     name = "sillage",

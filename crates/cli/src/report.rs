@@ -41,6 +41,16 @@ impl From<io::Error> for Failure {
 }
 
 impl Failure {
+    pub fn into_message(self) -> String {
+        match self {
+            Self::Usage(message) => message,
+            Self::Unreadable(notices) => {
+                Vec::from_iter(notices.iter().map(Notice::to_string)).join("; ")
+            }
+            Self::Write(error) => format!("cannot write the output: {error}"),
+        }
+    }
+
     pub fn report(self) -> Status {
         match self {
             Self::Write(error) if error.kind() == io::ErrorKind::BrokenPipe => return Status::Done,

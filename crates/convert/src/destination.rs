@@ -72,6 +72,11 @@ impl Destination {
         Ok(())
     }
 
+    /// Fails if nothing can be made beside the output.
+    pub fn probe(&self) -> Result<(), Error> {
+        self.sibling().map(drop)
+    }
+
     /// Lets `write` fill a hidden folder beside the output, and then puts that in its place.
     pub fn fill<T>(&self, write: impl FnOnce(&Path) -> Result<T, Error>) -> Result<T, Error> {
         let staging = self.sibling()?;

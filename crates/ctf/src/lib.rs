@@ -2,12 +2,14 @@
 //!
 //! [`metadata`] reads either language into one schema. [`read`] compiles that, finds the packets
 //! in a trace's files, and gives the model's streams. [`dump`] shows which bytes each field has.
+//! [`live`] reads streams while they arrive.
 
 mod decode;
 pub mod dump;
 mod folder;
 mod layout;
 pub mod limits;
+pub mod live;
 pub mod metadata;
 mod metadata_file;
 mod stream;

@@ -27,3 +27,6 @@ pub const RESUMING_EVENT_BYTES: usize = 4 << 10;
 
 /// How far into a stream without packets a 64-bit time that goes back is sought on opening.
 pub const WRAP_SEARCH_BYTES: u64 = 16 << 20;
+
+/// Size of a packet from a live source, which is held in memory.
+pub const LIVE_PACKET_BYTES: u64 = 1 << 30;

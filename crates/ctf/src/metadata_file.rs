@@ -16,30 +16,36 @@ pub struct MetadataFile {
 
 impl MetadataFile {
     pub fn read(location: &Location) -> Result<Self, Box<Notice>> {
-        let error =
-            |code, message| Box::new(Notice::new(Severity::Error, code, &location.shown, message));
         let mut bytes = Vec::new();
         let read = File::open(&location.path).and_then(|file| {
             file.take(limits::METADATA_BYTES + 1)
                 .read_to_end(&mut bytes)
         });
-        match read {
-            Err(cause) => Err(error(
-                "unreadable",
-                format!("cannot read the metadata: {cause}"),
-            )),
-            Ok(size) if size as u64 > limits::METADATA_BYTES => Err(error(
+        let unreadable = |cause| {
+            let message = format!("cannot read the metadata: {cause}");
+            Notice::new(Severity::Error, "unreadable", &location.shown, message)
+        };
+        read.map_err(unreadable)?;
+        Self::of(location, &bytes)
+    }
+
+    pub fn of(location: &Location, bytes: &[u8]) -> Result<Self, Box<Notice>> {
+        if bytes.len() as u64 > limits::METADATA_BYTES {
+            let message = format!(
+                "the metadata is above the limit of {} MiB",
+                limits::METADATA_BYTES >> 20
+            );
+            return Err(Box::new(Notice::new(
+                Severity::Error,
                 "metadata-too-large",
-                format!(
-                    "the metadata is above the limit of {} MiB",
-                    limits::METADATA_BYTES >> 20
-                ),
-            )),
-            Ok(_) => Ok(Self {
-                location: location.clone(),
-                content: container::unwrap(&bytes),
-            }),
+                &location.shown,
+                message,
+            )));
         }
+        Ok(Self {
+            location: location.clone(),
+            content: container::unwrap(bytes),
+        })
     }
 
     pub fn text(&self) -> &str {

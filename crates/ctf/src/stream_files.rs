@@ -170,7 +170,7 @@ fn with_wraps(layout: &Arc<Layout>, survey: Survey, notices: &mut Vec<Notice>) -
     Survey::of(layout, file)
 }
 
-fn has_stray_name(location: &Location) -> bool {
+pub fn has_stray_name(location: &Location) -> bool {
     let name = location.name().to_lowercase();
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
     STRAY_EXTENSIONS.contains(&extension) || name.ends_with('~') || is_document(location)

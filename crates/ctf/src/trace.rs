@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use sillage_model::{
-    Chunk, Clock, NANOS_PER_SECOND, NO_TIME, Notice, Origin, Recording, Rounding, Severity, Stream,
-    StreamReader, Trace,
+    Chunk, Clock, EventClass, NANOS_PER_SECOND, NO_TIME, Notice, Origin, Recording, Rounding,
+    Severity, Stream, StreamReader, Trace,
 };
 
 use crate::layout::Layout;
@@ -114,8 +114,7 @@ fn clock_of(class: &ClockClass, shift_ns: i128, rounding: Rounding) -> Result<Cl
     })
 }
 
-fn describe(chunks: &Chunks<'_>) -> Trace {
-    let Chunks { folders, class } = chunks;
+pub(crate) fn describe(folders: &[&Folder], class: &TraceClass) -> Trace {
     let text = |value: &EnvValue| match value {
         EnvValue::Integer(value) => value.to_string(),
         EnvValue::Text(text) => text.clone(),
@@ -150,14 +149,15 @@ fn describe(chunks: &Chunks<'_>) -> Trace {
     trace
 }
 
-fn add_trace(chunks: &Chunks<'_>, options: Options, recording: &mut Recording) {
-    let Recording {
-        traces,
-        streams,
-        classes,
-        notices,
-    } = recording;
-    let (class, first, trace) = (&chunks.class, chunks.folders[0], describe(chunks));
+/// `trace` comes with its index.
+pub(crate) fn layout_of(
+    class: &TraceClass,
+    (trace, index): (&Trace, usize),
+    first: &Folder,
+    options: Options,
+    classes: &mut Vec<EventClass>,
+    notices: &mut Vec<Notice>,
+) -> Layout {
     let rounding = if options.like_babeltrace {
         Rounding::Float
     } else {
@@ -175,11 +175,34 @@ fn add_trace(chunks: &Chunks<'_>, options: Options, recording: &mut Recording) {
     };
     let clocks: Vec<_> = class.clocks.iter().map(clock).collect();
     let clock_runs_on = !options.like_babeltrace;
-    let mut layout = Layout::new(class, traces.len(), &clocks, clock_runs_on, classes);
+    let mut layout = Layout::new(class, index, &clocks, clock_runs_on, classes);
     let is_lttng = trace
         .env("tracer_name")
         .is_some_and(|name| name.starts_with("lttng"));
     layout.has_stream_per_cpu = is_lttng && !options.like_babeltrace;
+    layout
+}
+
+fn add_trace(chunks: &Chunks<'_>, options: Options, recording: &mut Recording) {
+    let Recording {
+        traces,
+        streams,
+        classes,
+        notices,
+    } = recording;
+    let (class, first, trace) = (
+        &chunks.class,
+        chunks.folders[0],
+        describe(&chunks.folders, &chunks.class),
+    );
+    let layout = layout_of(
+        class,
+        (&trace, traces.len()),
+        first,
+        options,
+        classes,
+        notices,
+    );
     let layout = stream_files::reconcile(layout, &chunks.folders, notices);
 
     let mut unreadable = stream_files::Unreadable::default();

@@ -47,6 +47,8 @@ pub struct Segment {
     pub cpu: Option<u32>,
     /// One of the segment's classes; they all have the same packet context.
     pub class: usize,
+    /// See [`Chunk::is_late`].
+    pub is_late: bool,
     /// Added, with wrapping, to a row's offset.
     pub(crate) base: usize,
     /// Where the packet context is in the batch's bytes.
@@ -122,6 +124,7 @@ impl Batch {
             stream,
             cpu: chunk.packet.cpu,
             class: row.class as usize,
+            is_late: chunk.is_late,
             base: 0,
             context: self.bytes.len(),
         }));

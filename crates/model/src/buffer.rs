@@ -1,6 +1,6 @@
 //! An initialised buffer with a cursor: short writes are fixed-size copies, not `memcpy` calls.
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct ByteBuffer {
     storage: Vec<u8>,
     len: usize,

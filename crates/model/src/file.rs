@@ -1,7 +1,8 @@
-//! Reading a file at an offset, which threads can do at once.
+//! Reading a file, or what has come of one, at an offset. Threads can do that at once.
 
 use std::fs::File;
 use std::io;
+use std::sync::Arc;
 
 /// Fills as much of `buffer` as the file still has, and returns how much that is.
 pub fn read_at(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
@@ -20,4 +21,78 @@ pub fn read_at(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<usize>
         }
     }
     Ok(filled)
+}
+
+/// What is still needed of the bytes that a live source has sent. Offsets count from its first.
+#[derive(Clone, Debug, Default)]
+pub struct Backlog {
+    start: u64,
+    bytes: Arc<Vec<u8>>,
+}
+
+impl Backlog {
+    pub fn of(bytes: Vec<u8>) -> Self {
+        Self {
+            start: 0,
+            bytes: Arc::new(bytes),
+        }
+    }
+
+    pub fn start(&self) -> u64 {
+        self.start
+    }
+
+    pub fn end(&self) -> u64 {
+        self.start + self.bytes.len() as u64
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// This copies them all if a clone is still there.
+    pub fn add(&mut self, bytes: &[u8]) {
+        Arc::make_mut(&mut self.bytes).extend_from_slice(bytes);
+    }
+
+    pub fn forget_before(&mut self, offset: u64) {
+        let offset = offset.clamp(self.start, self.end());
+        if offset > self.start {
+            self.bytes = Arc::new(self.bytes[(offset - self.start) as usize..].into());
+            self.start = offset;
+        }
+    }
+
+    /// Like [`read_at`].
+    pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+        let skipped = offset.checked_sub(self.start);
+        let skipped = skipped.ok_or_else(|| io::Error::other("these bytes were not kept"))?;
+        let rest = &self.bytes[skipped.min(self.bytes.len() as u64) as usize..];
+        let count = rest.len().min(buffer.len());
+        buffer[..count].copy_from_slice(&rest[..count]);
+        Ok(count)
+    }
+}
+
+#[derive(Debug)]
+pub enum Content {
+    File(File),
+    Backlog(Backlog),
+}
+
+impl Content {
+    pub fn clone_file(&self) -> io::Result<File> {
+        match self {
+            Self::File(file) => file.try_clone(),
+            Self::Backlog(_) => Err(io::Error::other("a live source is no file")),
+        }
+    }
+
+    /// Like [`read_at`].
+    pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+        match self {
+            Self::File(file) => read_at(file, offset, buffer),
+            Self::Backlog(backlog) => backlog.read_at(offset, buffer),
+        }
+    }
 }

@@ -240,6 +240,7 @@ impl Lane {
             stream,
             cpu: self.chunk.packet.cpu,
             class: self.chunk.rows[self.next].class as usize,
+            is_late: self.chunk.is_late,
             base: 0,
             context: batch.bytes.len(),
         });

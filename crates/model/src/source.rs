@@ -11,7 +11,7 @@ pub struct Packet {
 }
 
 /// Consecutive events of one packet, or else one gap.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Chunk {
     pub rows: Vec<Row>,
     /// The rows' events, in their order.
@@ -20,6 +20,8 @@ pub struct Chunk {
     pub gap: Option<Gap>,
     /// Makes the first row wait for this time in the merge, if its own is earlier.
     pub held_until: Option<i64>,
+    /// Of a live source: later events of other streams have been given out already.
+    pub is_late: bool,
     /// Bytes of the input that were read or passed over for this chunk.
     pub input_bytes: u64,
 }
@@ -30,7 +32,27 @@ impl Chunk {
         self.bytes.clear();
         self.gap = None;
         self.held_until = None;
+        self.is_late = false;
         self.input_bytes = 0;
+    }
+
+    /// Keeps the first `rows` events, and returns the others.
+    pub fn split_off(&mut self, rows: usize) -> Self {
+        let start = self
+            .rows
+            .get(rows)
+            .map_or(self.bytes.len(), |row| row.offset as usize);
+        let mut rest = Self {
+            rows: self.rows.split_off(rows),
+            packet: self.packet.clone(),
+            ..Self::default()
+        };
+        rest.rows
+            .iter_mut()
+            .for_each(|row| row.offset -= start as u32);
+        rest.bytes.put(&self.bytes.as_slice()[start..]);
+        self.bytes.truncate(start);
+        rest
     }
 }
 

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use sillage_flow::Flow;
 use sillage_model::{Notice, Recording, Severity};
 
-pub use format::Format;
+pub use format::{Format, supplements};
 pub use hardware::Bare;
 use input::{Inputs, TraceFile};
 pub use sillage_perf::SideBand;

@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use std::ops::{ControlFlow, Range};
 use std::path::Path;
 
-use sillage_model::{Notice, Severity};
+use sillage_model::{Content, Notice, Severity};
 use sillage_tracefs::{Abi, Format, Options};
 
 use crate::attr::{self, Attr, has};
@@ -61,7 +61,7 @@ fn open_part(path: &Path, shown: &Path) -> Result<Part, Box<Notice>> {
         let file = File::open(path)?;
         io::Result::Ok(Part {
             data: 0..file.metadata()?.len(),
-            file,
+            file: Content::File(file),
             shown: shown.into(),
             is_unpacked: false,
         })
@@ -120,11 +120,21 @@ impl PerfFile {
                 name.into()
             }
         });
-        let (mut first, mut description) = (open_part(&main, &shown)?, Description::default());
+        Self::starting_with(open_part(&main, &shown)?, &main, options, notices)
+    }
+
+    /// `first` is the whole of the file at `main`.
+    pub(crate) fn starting_with(
+        mut first: Part,
+        main: &Path,
+        options: &Options,
+        notices: &mut Vec<Notice>,
+    ) -> Result<Self, Box<Notice>> {
+        let (shown, mut description) = (first.shown.clone(), Description::default());
         let header = header::read(&mut first, &mut description, notices)?;
         let (order, mut parts) = (header.order, vec![first]);
-        if description.is_directory {
-            parts.extend(other_parts(&main, &shown, notices));
+        if description.is_directory && !header.is_pipe {
+            parts.extend(other_parts(main, &shown, notices));
         }
         for part in &mut parts {
             let mut prelude = Prelude {

@@ -13,7 +13,7 @@ use crate::part::Part;
 pub const MAGICS: [&[u8; 8]; 2] = [b"PERFILE2", b"2ELIFREP"];
 pub const FIRST_VERSION_MAGIC: &[u8; 8] = b"PERFFILE";
 
-const PIPE_HEADER_BYTES: u64 = 16;
+pub const PIPE_HEADER_BYTES: u64 = 16;
 const HEADER_BYTES: usize = 104;
 const SECTION_BYTES: u64 = 16;
 

@@ -15,6 +15,7 @@ mod header;
 mod lane;
 mod layout;
 mod limits;
+mod live;
 mod machine;
 mod names;
 mod part;
@@ -35,6 +36,7 @@ mod walk;
 
 pub use bytes::Order;
 pub use file::{PerfFile, holds};
+pub use live::LivePipe;
 pub use names::Names;
 pub use survey::SideBand;
 pub use trace::{FORMAT, read};

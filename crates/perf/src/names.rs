@@ -14,7 +14,7 @@ pub struct Names {
 }
 
 impl Names {
-    /// Changes must come in time order.
+    /// A fork must come after the changes of its parent's name.
     pub(crate) fn follow(&mut self, time: u64, change: &Change) {
         let (tid, name) = match *change {
             Change::Name { tid, name, .. } => (tid, name),
@@ -23,7 +23,15 @@ impl Names {
             } => (tid, self.at(parent_tid, time).0),
             _ => return,
         };
-        self.histories.entry(tid).or_default().push((time, name));
+        let history = self.histories.entry(tid).or_default();
+        history.insert(history.partition_point(|it| it.0 <= time), (time, name));
+    }
+
+    /// Keeps of each thread only the name that it had then, and its later ones.
+    pub(crate) fn forget_before(&mut self, time: u64) {
+        for history in self.histories.values_mut() {
+            history.drain(..history.partition_point(|it| it.0 <= time).saturating_sub(1));
+        }
     }
 
     /// The name, which is empty if unknown, and the times at which it holds.

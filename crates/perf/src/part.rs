@@ -1,15 +1,14 @@
 //! A file's stretch of records.
 
-use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use sillage_model::{Gap, GapKind, Notice, Severity};
+use sillage_model::{Content, Gap, GapKind, Notice, Severity};
 
 #[derive(Debug)]
 pub struct Part {
-    pub file: File,
+    pub file: Content,
     pub shown: PathBuf,
     pub data: Range<u64>,
     /// The file is a private one, and offsets in it are not those of the user's.
@@ -26,7 +25,7 @@ pub struct Damage {
 impl Part {
     /// Fills `buffer` as far as the file goes, and returns how far that is.
     pub fn read(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
-        sillage_model::read_at(&self.file, offset, buffer)
+        self.file.read_at(offset, buffer)
     }
 
     pub fn gap(&self, damage: Damage) -> Gap {

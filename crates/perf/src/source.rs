@@ -1,6 +1,7 @@
 //! The events of one span of a lane.
 
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use sillage_model::{ByteBuffer, Chunk, Row, SpanDecoder, ThreadName};
@@ -15,6 +16,7 @@ use crate::survey::{lane_of, time_of};
 
 pub struct Shared {
     pub file: PerfFile,
+    pub shown: PathBuf,
     pub classes: Classes,
     pub names: Names,
     /// A bit for each kind of side-band record that is an event.

@@ -1,5 +1,6 @@
 //! A perf.data as a trace of a recording: a stream for each CPU.
 
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -9,7 +10,7 @@ use sillage_model::{
 use sillage_tracefs::Options;
 
 use crate::attr::{self, Flag};
-use crate::classes::Classes;
+use crate::classes::{Classes, Stacks};
 use crate::file::PerfFile;
 use crate::lane::Lane;
 use crate::names::Names;
@@ -41,26 +42,31 @@ pub fn read(
     // Switches have their class in any case, which tells that a timeline can be drawn.
     let declared = survey.kinds & (side_band.kinds(&file) | useful_switches(&file));
     let (classes, stacks) = Classes::add(&file, machine, declared, trace, &mut recording.classes);
-    recording.traces.push(Trace {
-        paths: vec![shown.into()],
-        format: FORMAT,
-        name: file.description.env("hostname").unwrap_or_default().into(),
-        env: env(&file),
-        zero_since_1970: file.description.zero_since_1970,
-        code: Some(Arc::new(stacks)),
-        ..Trace::default()
-    });
+    recording.traces.push(describe(&file, stacks, shown));
     recording.notices.extend(remarks(&file, &survey, shown));
 
     let (gaps, is_cut) = gaps(&file, &mut survey, &mut recording.notices);
-    let whole = survey.times();
-    let is_timed = file.is_timed;
     let shared = Arc::new(Shared {
+        shown: shown.into(),
         shown_kinds: side_band.kinds(&file),
         file,
         classes,
         names,
     });
+    let classes = first_class..recording.classes.len();
+    recording
+        .streams
+        .extend(streams(&shared, survey, (gaps, is_cut), (trace, classes)));
+}
+
+/// One for each lane that has anything. The last pair is for [`Stream`].
+pub(crate) fn streams(
+    shared: &Arc<Shared>,
+    survey: Survey,
+    (gaps, is_cut): (Vec<Vec<Gap>>, bool),
+    (trace, classes): (usize, Range<usize>),
+) -> Vec<Stream> {
+    let (whole, mut streams) = (survey.times(), Vec::new());
     for (index, (lane, gaps)) in survey.lanes.into_iter().zip(gaps).enumerate() {
         if lane.spans.is_empty() && gaps.is_empty() {
             continue;
@@ -74,20 +80,33 @@ pub fn read(
             lane.bytes,
             Vec::from_iter(lane.spans.iter().map(|(span, _)| *span)),
         );
-        let decoder = LaneDecoder::new(&shared, lane, index);
-        recording.streams.push(Stream {
+        let decoder = LaneDecoder::new(shared, lane, index);
+        streams.push(Stream {
             trace,
-            paths: vec![shown.into()],
+            paths: vec![shared.shown.clone()],
             class_id: 0,
             id: decoder.cpu().map_or(u32::MAX, |cpu| cpu).into(),
-            classes: first_class..recording.classes.len(),
+            classes: classes.clone(),
             cpu: decoder.cpu(),
-            clock: is_timed.then(Clock::plain),
+            clock: shared.file.is_timed.then(Clock::plain),
             span,
             bytes,
             packets: 0,
             reader: Box::new(Spans::new(spans, gaps, decoder)),
         });
+    }
+    streams
+}
+
+pub(crate) fn describe(file: &PerfFile, stacks: Stacks, shown: &Path) -> Trace {
+    Trace {
+        paths: vec![shown.into()],
+        format: FORMAT,
+        name: file.description.env("hostname").unwrap_or_default().into(),
+        env: env(file),
+        zero_since_1970: file.description.zero_since_1970,
+        code: Some(Arc::new(stacks)),
+        ..Trace::default()
     }
 }
 
@@ -116,7 +135,7 @@ fn env(file: &PerfFile) -> Vec<(String, String)> {
         .collect()
 }
 
-fn remarks(file: &PerfFile, survey: &Survey, shown: &Path) -> Vec<Notice> {
+pub(crate) fn remarks(file: &PerfFile, survey: &Survey, shown: &Path) -> Vec<Notice> {
     let mut notices = Vec::new();
     let mut say =
         |severity, code, message: String| notices.push(Notice::new(severity, code, shown, message));
@@ -146,7 +165,11 @@ fn remarks(file: &PerfFile, survey: &Survey, shown: &Path) -> Vec<Notice> {
 }
 
 /// By lane; and whether the recording's end is missing.
-fn gaps(file: &PerfFile, survey: &mut Survey, notices: &mut Vec<Notice>) -> (Vec<Vec<Gap>>, bool) {
+pub(crate) fn gaps(
+    file: &PerfFile,
+    survey: &mut Survey,
+    notices: &mut Vec<Notice>,
+) -> (Vec<Vec<Gap>>, bool) {
     let counted = survey
         .losses
         .iter()

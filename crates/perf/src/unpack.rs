@@ -73,7 +73,7 @@ pub fn unpack(
     }
     Ok(Part {
         data: 0..unpacker.written,
-        file: unpacker.out.into_inner()?,
+        file: sillage_model::Content::File(unpacker.out.into_inner()?),
         shown: part.shown.clone(),
         is_unpacked: true,
     })

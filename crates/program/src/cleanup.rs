@@ -19,6 +19,11 @@ pub fn stop_on_signal() -> &'static AtomicBool {
     &STOP
 }
 
+/// The flag of [`stop_on_signal`], which nothing sets until that is called.
+pub fn stop_flag() -> &'static AtomicBool {
+    &STOP
+}
+
 /// Names the output file that is being written, or none.
 pub fn set_unfinished(path: Option<&Path>) {
     *UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner) = path.map(Path::to_owned);

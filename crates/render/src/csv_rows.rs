@@ -8,13 +8,21 @@ use sillage_system::System;
 use crate::escape::for_spreadsheet;
 use crate::{Format, JsonRows, JsonStyle, Scratch};
 
-pub struct CsvRows<'a>(JsonRows<'a>);
+pub struct CsvRows<'a>(JsonRows<'a>, bool);
 
 impl<'a> CsvRows<'a> {
     pub const HEADER: &'static str = "time_ns,name,cpu,tid,thread,fields,context,meanings\n";
+    /// For [`Self::live`].
+    pub const LIVE_HEADER: &'static str =
+        "time_ns,name,cpu,tid,thread,fields,context,meanings,late\n";
+
+    /// With a column that marks the events that came too late to be put in order.
+    pub fn live(system: &'a System, style: JsonStyle) -> Self {
+        Self(JsonRows::new(system, style), true)
+    }
 
     pub fn new(system: &'a System, style: JsonStyle) -> Self {
-        Self(JsonRows::new(system, style))
+        Self(JsonRows::new(system, style), false)
     }
 
     fn rows(
@@ -42,7 +50,12 @@ impl<'a> CsvRows<'a> {
             }
             spare.clear();
             json.put_meanings(&event, spare);
-            writer.write_record([spare.as_slice()])?;
+            writer.write_field(spare.as_slice())?;
+            writer.write_record(self.1.then_some(if event.segment.is_late {
+                "true"
+            } else {
+                "false"
+            }))?;
         }
         writer
             .into_inner()

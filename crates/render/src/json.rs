@@ -283,6 +283,9 @@ impl Format for JsonRows<'_> {
             self.put_fields(batch, &event, &Scope::ALL[..3], &mut scratch.notes, out);
             out.put(b",\"meanings\":");
             self.put_meanings(&event, out);
+            if event.segment.is_late {
+                out.put(b",\"late\":true");
+            }
             out.push(b'}');
             after.put(out);
         }

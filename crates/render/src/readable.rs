@@ -363,7 +363,7 @@ impl Format for Readable<'_> {
                     batch.context_of(segment),
                     out,
                 );
-                out.push(b'\n');
+                out.put(if segment.is_late { b" [late]\n" } else { b"\n" });
             });
             segments.push([front, back]);
         }

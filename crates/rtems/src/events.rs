@@ -83,6 +83,7 @@ impl Kind {
     }
 }
 
+#[derive(Clone)]
 pub struct Table {
     names: Vec<String>,
     kinds: [Kind; EVENTS],

@@ -14,7 +14,7 @@ use crate::timing::Timing;
 pub struct Checkpoint {
     pub offset: u64,
     pub time: i64,
-    head: Option<u32>,
+    pub head: Option<u32>,
 }
 
 pub struct Loss {
@@ -67,6 +67,11 @@ impl CpuEvents {
             uptime_low: 0,
             name: Vec::new(),
         }
+    }
+
+    /// The ring's head, as it was last told.
+    pub fn head(&self) -> Option<u32> {
+        self.head
     }
 
     pub fn error(&self) -> Option<&str> {

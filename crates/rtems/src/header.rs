@@ -6,6 +6,7 @@ use crate::events::{Kind, Table, VERSIONS};
 use crate::format::{Format, MAGIC, PREAMBLE, append_text};
 use crate::limits;
 
+#[derive(Clone)]
 pub struct Header {
     pub format: Format,
     pub version: u64,

@@ -54,7 +54,13 @@ struct Builder {
 }
 
 impl Index {
-    pub fn build(storage: &Storage, header: &Header, bytes: Range<u64>) -> io::Result<Self> {
+    /// The first items are those of `cpu`.
+    pub fn build(
+        storage: &Storage,
+        header: &Header,
+        bytes: Range<u64>,
+        cpu: usize,
+    ) -> io::Result<Self> {
         let (format, size) = (header.format, header.format.item_size());
         let mut window = Window::new(storage, Window::LARGE);
         let mut judge = Judge {
@@ -64,7 +70,7 @@ impl Index {
         };
         let mut builder = Builder {
             index: Self::default(),
-            cpu: 0,
+            cpu,
             chunk_start: bytes.start,
             sound_start: bytes.start,
             extent_count: 0,

@@ -12,6 +12,7 @@ mod format;
 mod header;
 mod index;
 pub mod limits;
+mod live;
 mod log;
 mod lookahead;
 mod names;
@@ -27,5 +28,6 @@ mod timing;
 mod trace;
 
 pub use events::event_names;
+pub use live::LiveRecords;
 pub use open::{Options, holds_records, read};
 pub use trace::FORMAT;

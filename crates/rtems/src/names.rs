@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use crate::events::Kind;
 use crate::limits;
 
 /// An index in the names. The first is the empty one, which stands for unknown.
@@ -12,6 +13,17 @@ pub enum Occasion {
     Listed,
     Created,
     Deleted,
+}
+
+impl Occasion {
+    pub fn of(kind: Kind) -> Option<Self> {
+        match kind {
+            Kind::Listed => Some(Self::Listed),
+            Kind::Create => Some(Self::Created),
+            Kind::Delete => Some(Self::Deleted),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -25,7 +37,7 @@ struct Naming {
 }
 
 /// What the CPUs tell of names, in any order.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Namings {
     namings: Vec<Naming>,
     names: HashMap<Vec<u8>, Name>,
@@ -52,6 +64,21 @@ impl Namings {
             occasion,
             is_early,
         });
+    }
+
+    /// Forgets the threads whose ids had been given to others by then.
+    pub fn forget_before(&mut self, time: i64) {
+        let mut latest = HashMap::new();
+        for naming in self
+            .namings
+            .iter()
+            .filter(|it| it.occasion == Occasion::Created && it.time < time)
+        {
+            let known = latest.entry(naming.id).or_insert(naming.time);
+            *known = naming.time.max(*known);
+        }
+        self.namings
+            .retain(|it| it.occasion == Occasion::Listed || latest.get(&it.id) <= Some(&it.time));
     }
 
     /// `has_rounds` says that `is_early` could be told.

@@ -70,7 +70,7 @@ impl Run {
             Header::read(start).map_err(|(at, cause)| fail("bad-record-header", at, &cause))?;
         let items = bytes.start + header.size as u64..bytes.end;
         Ok(Self {
-            index: Index::build(storage, &header, items).map_err(unreadable)?,
+            index: Index::build(storage, &header, items, 0).map_err(unreadable)?,
             storage: storage.clone(),
             origin: origin.clone(),
             start: bytes.start,

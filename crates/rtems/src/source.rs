@@ -18,7 +18,7 @@ const NO_CLASS: u32 = u32::MAX;
 /// What the CPUs of a run share.
 pub struct Shared {
     pub run: Arc<Run>,
-    pub names: Names,
+    pub names: Arc<Names>,
     pub clock: Clock,
     /// By event number and combination of doubts.
     pub classes: Vec<u32>,
@@ -134,9 +134,18 @@ struct CpuSource {
     loss: Option<Loss>,
 }
 
-struct Packer<'a> {
+pub struct Packer<'a> {
     shared: &'a Shared,
-    chunk: &'a mut Chunk,
+    pub chunk: &'a mut Chunk,
+}
+
+impl<'a> Packer<'a> {
+    pub fn new(shared: &'a Shared, cpu: u32, chunk: &'a mut Chunk) -> Self {
+        chunk.packet.cpu = Some(cpu);
+        chunk.packet.context.clear();
+        chunk.packet.context.extend(cpu.to_le_bytes());
+        Self { shared, chunk }
+    }
 }
 
 impl Visitor for Packer<'_> {
@@ -176,13 +185,7 @@ impl Visitor for Packer<'_> {
 
 impl Source for CpuSource {
     fn fill(&mut self, chunk: &mut Chunk) -> bool {
-        chunk.packet.cpu = Some(self.cpu);
-        chunk.packet.context.clear();
-        chunk.packet.context.extend(self.cpu.to_le_bytes());
-        let mut packer = Packer {
-            shared: &self.shared,
-            chunk,
-        };
+        let mut packer = Packer::new(&self.shared, self.cpu, chunk);
         while self.loss.is_none() && packer.chunk.rows.len() < self.rows {
             match self.events.step(&mut packer) {
                 Step::Events => {}
@@ -192,15 +195,18 @@ impl Source for CpuSource {
         }
         chunk.input_bytes = (chunk.rows.len() * self.shared.run.header.format.item_size()) as u64;
         if chunk.rows.is_empty() {
-            chunk.gap = self.loss.take().map(|loss| self.gap(&loss));
+            chunk.gap = self
+                .loss
+                .take()
+                .map(|loss| self.shared.gap(&loss, self.cpu, &self.events));
         }
         !chunk.rows.is_empty() || chunk.gap.is_some()
     }
 }
 
-impl CpuSource {
-    fn gap(&self, Loss { record, begin, end }: &Loss) -> Gap {
-        let Shared { run, clock, .. } = &*self.shared;
+impl Shared {
+    pub fn gap(&self, Loss { record, begin, end }: &Loss, cpu: u32, events: &CpuEvents) -> Gap {
+        let Self { run, clock, .. } = self;
         let (offset, lead) = run.origin.locate(record.offset);
         let kind = match run.index.holes.get(record.data as usize) {
             _ if record.kind == Kind::Overflow => GapKind::DiscardedEvents(record.data),
@@ -209,11 +215,11 @@ impl CpuSource {
                 bytes: hole.bytes.end - hole.bytes.start,
             },
             None => {
-                let last = run.index.extents[self.cpu as usize].last();
+                let last = run.index.extents[cpu as usize].last();
                 GapKind::Damage {
                     cause: format!(
                         "{lead}cannot read on: {}",
-                        self.events.error().unwrap_or_default()
+                        events.error().unwrap_or_default()
                     ),
                     bytes: last.map_or(0, |extent| extent.end.saturating_sub(record.offset)),
                 }
@@ -223,7 +229,7 @@ impl CpuSource {
         Gap {
             kind,
             stream: 0,
-            cpu: Some(self.cpu),
+            cpu: Some(cpu),
             begin,
             end,
             path: run.origin.path.clone(),

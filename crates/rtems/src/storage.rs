@@ -3,8 +3,34 @@
 use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::{Arc, Mutex, PoisonError};
 
-pub trait Bytes: Read + Seek + Send {}
-impl<T: Read + Seek + Send> Bytes for T {}
+use sillage_model::Backlog;
+
+pub trait Bytes: Send {
+    fn read_exact_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<()>;
+}
+
+impl<T: Read + Seek + Send> Bytes for T {
+    fn read_exact_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        self.seek(SeekFrom::Start(offset))?;
+        self.read_exact(buffer)
+    }
+}
+
+/// What has been forgotten of it reads as zeros, since damage is judged by what is before it too.
+pub struct Arrived(pub Backlog);
+
+impl Bytes for Arrived {
+    fn read_exact_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        buffer.fill(0);
+        let forgotten = self
+            .0
+            .start()
+            .saturating_sub(offset)
+            .min(buffer.len() as u64);
+        let rest = &mut buffer[forgotten as usize..];
+        self.0.read_at(offset.max(self.0.start()), rest).map(drop)
+    }
+}
 
 #[derive(Clone)]
 pub struct Storage(Arc<Mutex<dyn Bytes>>);
@@ -56,9 +82,7 @@ impl Window {
             .0
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
-        let read = file
-            .seek(SeekFrom::Start(offset))
-            .and_then(|_| file.read_exact(&mut self.bytes));
+        let read = file.read_exact_at(offset, &mut self.bytes);
         read.map_err(|error| {
             self.bytes.clear();
             match error.kind() {

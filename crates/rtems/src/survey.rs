@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::events::{EVENTS, Kind};
+use crate::events::EVENTS;
 use crate::events_of_cpu::{Checkpoint, CpuEvents, Step, Visitor};
 use crate::names::{Namings, Occasion};
 use crate::records::{Record, doubt};
@@ -43,11 +43,8 @@ impl Visitor for Surveyor<'_> {
         if record.kind.is_timed() {
             survey.span.get_or_insert((time, time)).1 = time;
         }
-        let occasion = match record.kind {
-            Kind::Listed => Occasion::Listed,
-            Kind::Create => Occasion::Created,
-            Kind::Delete => Occasion::Deleted,
-            _ => return,
+        let Some(occasion) = Occasion::of(record.kind) else {
+            return;
         };
         let is_early = self
             .run

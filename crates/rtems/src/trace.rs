@@ -63,7 +63,7 @@ pub fn add(run: Run, name: String, options: Options, recording: &mut Recording) 
             trace,
             &mut recording.classes,
         ),
-        names: namings.settle(run.header.cpus != Some(1)),
+        names: Arc::new(namings.settle(run.header.cpus != Some(1))),
         clock: clock.clone(),
         run: Arc::clone(&run),
     });

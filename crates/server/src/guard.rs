@@ -2,7 +2,7 @@
 
 use std::io;
 
-use axum::http::{HeaderMap, HeaderValue, Method, Uri, header};
+use axum::http::{HeaderMap, HeaderValue, Uri, header};
 use subtle::ConstantTimeEq;
 
 use crate::error::{Error, Result};
@@ -38,12 +38,7 @@ impl Guard {
     }
 
     /// The path after `/TOKEN/`, or `None` for `/TOKEN` alone.
-    pub fn admit<'a>(
-        &self,
-        method: &Method,
-        uri: &'a Uri,
-        headers: &HeaderMap,
-    ) -> Result<Option<&'a str>> {
+    pub fn admit<'a>(&self, uri: &'a Uri, headers: &HeaderMap) -> Result<Option<&'a str>> {
         // A page from elsewhere can point its own name at 127.0.0.1, but must still send that name.
         let mut hosts = headers.get_all(header::HOST).iter();
         let is_local = |host: &HeaderValue| host.to_str().is_ok_and(is_loopback);
@@ -62,9 +57,6 @@ impl Guard {
                 "open the whole address that `sillage view` printed; it is new at each start"
                     .into(),
             ));
-        }
-        if method != Method::GET && method != Method::HEAD {
-            return Err(Error::Method);
         }
         if uri.path().len() + uri.query().map_or(0, str::len) > URL_BYTES {
             return Err(Error::BadRequest(format!(

@@ -16,13 +16,18 @@ use tokio::sync::Semaphore;
 use crate::error::{Error, Result};
 use crate::guard::{self, Guard};
 use crate::query::Query;
-use crate::routes::{self, Route};
-use crate::{Viewer, page};
+use crate::routes;
+use crate::{LiveView, Viewer, page};
 
 /// Requests at work at once, of the quick kind and of the slow. The others wait their turn.
 const AT_ONCE: usize = 3;
 /// For the wait and the work together.
 const TIMEOUT: Duration = Duration::from_secs(60);
+
+pub enum Subject {
+    Stored(Arc<Viewer>),
+    Live(Arc<LiveView>),
+}
 
 pub struct Server {
     listener: TcpListener,
@@ -32,13 +37,13 @@ pub struct Server {
 
 struct Shared {
     guard: Guard,
-    viewer: Arc<Viewer>,
+    subject: Subject,
     quick: Arc<Semaphore>,
     slow: Arc<Semaphore>,
 }
 
 impl Server {
-    pub fn new(listener: TcpListener, viewer: Arc<Viewer>) -> io::Result<Self> {
+    pub fn new(listener: TcpListener, subject: Subject) -> io::Result<Self> {
         listener.set_nonblocking(true)?;
         let guard = Guard::new()?;
         Ok(Self {
@@ -46,7 +51,7 @@ impl Server {
             listener,
             shared: Arc::new(Shared {
                 guard,
-                viewer,
+                subject,
                 quick: Arc::new(Semaphore::new(AT_ONCE)),
                 slow: Arc::new(Semaphore::new(AT_ONCE)),
             }),
@@ -91,7 +96,23 @@ async fn respond(
 
 impl Shared {
     async fn answer(&self, method: &Method, uri: &Uri, headers: &HeaderMap) -> Result<Response> {
-        let Some(path) = self.guard.admit(method, uri, headers)? else {
+        let admitted = self.guard.admit(uri, headers)?;
+        let action = match (&self.subject, admitted) {
+            (Subject::Live(live), Some("api/live/hold")) => Some((Arc::clone(live), false)),
+            (Subject::Live(live), Some("api/live/save")) => Some((Arc::clone(live), true)),
+            _ => None,
+        };
+        if let Some((live, saves)) = action.filter(|_| method == Method::POST) {
+            // A large spool may well take longer than the timeout.
+            return self
+                .work(true, move || {
+                    routes::reply(if saves { live.save() } else { live.hold() }?)
+                })
+                .await;
+        } else if method != Method::GET && method != Method::HEAD {
+            return Err(Error::Method);
+        }
+        let Some(path) = admitted else {
             let query = uri.query().map(|query| format!("?{query}"));
             let place = format!("/{}/{}", self.guard.token(), query.unwrap_or_default());
             return Ok(Redirect::temporary(&place).into_response());
@@ -100,12 +121,22 @@ impl Shared {
             return Ok(([(header::CONTENT_TYPE, kind)], bytes).into_response());
         }
         if path == "api/status" {
-            return Ok(Json(self.viewer.status()).into_response());
+            return routes::reply(match &self.subject {
+                Subject::Stored(viewer) => viewer.status(),
+                Subject::Live(live) => live.status(),
+            });
         }
         let query = Query::of(uri)?;
         let route = routes::find(path, &query)
             .ok_or_else(|| Error::NotFound("there is nothing at this address".into()))?;
-        let work = tokio::time::timeout(TIMEOUT, self.work(route, query));
+        let viewer = match &self.subject {
+            Subject::Stored(viewer) => Arc::clone(viewer),
+            Subject::Live(live) => live.frame(query.optional("frame", 1..=u64::MAX)?)?,
+        };
+        let work = self.work(route.is_slow, move || {
+            viewer.ask(|trace| (route.answer)(trace, &query))
+        });
+        let work = tokio::time::timeout(TIMEOUT, work);
         work.await.unwrap_or_else(|_| {
             Err(Error::Unavailable(format!(
                 "no answer within {TIMEOUT:?}: the server is busy"
@@ -113,19 +144,19 @@ impl Shared {
         })
     }
 
-    async fn work(&self, route: Route, query: Query) -> Result<Response> {
+    async fn work(
+        &self,
+        is_slow: bool,
+        work: impl FnOnce() -> Result<Response> + Send + 'static,
+    ) -> Result<Response> {
         let stopped = || Error::Unavailable("the work on this request stopped".into());
-        let turns = if route.is_slow {
-            &self.slow
-        } else {
-            &self.quick
-        };
+        let turns = if is_slow { &self.slow } else { &self.quick };
         let turn = Arc::clone(turns).acquire_owned().await;
-        let (turn, viewer) = (turn.map_err(|_| stopped())?, Arc::clone(&self.viewer));
+        let turn = turn.map_err(|_| stopped())?;
         let work = tokio::task::spawn_blocking(move || {
             // The work goes on if the page stops waiting, and so must keep its turn.
             let _turn = turn;
-            viewer.ask(|trace| (route.answer)(trace, &query))
+            work()
         });
         work.await.map_err(|_| stopped())?
     }

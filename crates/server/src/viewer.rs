@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use sillage_analysis::{History, Pass, spans};
 use sillage_chart::Chart;
 use sillage_flow::Flow;
-use sillage_index::{Index, Key, Options};
+use sillage_index::{Index, Key, Options, Writer};
 use sillage_model::Notice;
 use sillage_system::System;
 use sillage_timeline::Timeline;
@@ -17,7 +17,7 @@ use crate::error::{Error, Result};
 use crate::events::{Threads, keep_recent_chunks};
 
 pub struct Viewer {
-    system: System,
+    system: Arc<System>,
     flow: Option<Arc<Flow>>,
     calls: OnceLock<Calls>,
     /// Recorded when a wait is first asked about.
@@ -109,6 +109,29 @@ impl Viewer {
         options: Options,
     ) -> Self {
         keep_recent_chunks(&mut system.recording);
+        Self::of_shared(Arc::new(system), flow, title, key, options)
+    }
+
+    /// One whose index is made of what `feed` tells it, and not of the system's events.
+    pub(crate) fn of_feed(
+        system: Arc<System>,
+        title: String,
+        feed: impl FnOnce(&mut Writer) -> Timeline,
+    ) -> Result<Self> {
+        let viewer = Self::of_shared(system, None, title, Key::uncached(), Options::uncached(1));
+        let index = Index::from_feed(&viewer.key, &viewer.options, feed)?;
+        let threads = Threads::new(&viewer.system, index.timeline());
+        viewer.publish(Ok(Arc::new(Built { index, threads })));
+        Ok(viewer)
+    }
+
+    fn of_shared(
+        system: Arc<System>,
+        flow: Option<Arc<Flow>>,
+        title: String,
+        key: Key,
+        options: Options,
+    ) -> Self {
         Self {
             system,
             flow,
@@ -176,7 +199,7 @@ impl Viewer {
         &self,
         mut progress: impl FnMut(u64) + Send,
     ) -> std::result::Result<Arc<Built>, String> {
-        let (system, jobs) = (&self.system, self.options.jobs);
+        let (system, jobs) = (&*self.system, self.options.jobs);
         let index = Index::from_feed(&self.key, &self.options, |writer| {
             let (makes_spans, mut has_spans) = (spans::classes_with_spans(system), false);
             let may_have_spans = makes_spans.contains(&true);

@@ -17,6 +17,7 @@ mod perf_data;
 mod program;
 mod random;
 mod recording;
+pub mod relay;
 mod script;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 pub mod stepper;

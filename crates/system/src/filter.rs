@@ -25,6 +25,8 @@ pub struct Filter {
     pub limit: Option<u64>,
     /// Leave file descriptors as numbers, which spares a pass that begins late all that is before.
     pub is_raw: bool,
+    /// The trace is still being recorded, so a thread's name is the one that it has at the time.
+    pub is_live: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -80,6 +82,7 @@ struct Threads {
     /// Sorted.
     names: Vec<String>,
     lives: HashMap<i64, Vec<Life>>,
+    present_names: Vec<NamePattern>,
 }
 
 impl Matcher {
@@ -118,9 +121,22 @@ impl Matcher {
             |class| matcher.may_match(class) && system.calls().may_have_descriptors(class);
         matcher.names_descriptors = !filter.is_raw && (0..system.classes().len()).any(is_shown);
         if !filter.threads.is_empty() {
-            matcher.threads = Some(matcher.wanted_threads(system, &filter.threads));
+            matcher.threads = Some(matcher.wanted_threads(system, filter));
         }
         Ok(matcher)
+    }
+
+    /// Lets no event pass, for a filter whose fields a live trace has yet to declare.
+    pub fn none(system: &System, filter: &Filter) -> Self {
+        Self {
+            limit: filter.limit,
+            tests: system
+                .classes()
+                .iter()
+                .map(|_| Predicate::Always(false))
+                .collect(),
+            ..Self::default()
+        }
     }
 
     /// Lets every event pass.
@@ -175,11 +191,14 @@ impl Matcher {
         wanted
     }
 
-    fn wanted_threads(&mut self, system: &System, choices: &[ThreadChoice]) -> Threads {
+    fn wanted_threads(&mut self, system: &System, filter: &Filter) -> Threads {
         let (mut threads, mut wanted) = (Threads::default(), Vec::new());
-        for choice in choices {
+        for choice in &filter.threads {
             match choice {
                 ThreadChoice::Id(tid) => threads.ids.push(*tid),
+                ThreadChoice::Name(name) if filter.is_live => {
+                    threads.present_names.push(NamePattern::new(name))
+                }
                 ThreadChoice::Name(name) => wanted.push(name.as_str()),
             }
         }
@@ -228,6 +247,16 @@ impl Matcher {
         !self.hints.is_empty() && (has_no_class || self.threads.as_ref().is_some_and(is_empty))
     }
 
+    /// Whether an event that has its thread is of a wanted name and thread, and meets the conditions.
+    pub fn admits(&self, system: &System, event: &Event<'_>) -> bool {
+        let test = self.tests.get(event.row.class as usize);
+        test.is_none_or(|it| it.holds(event))
+            && self
+                .threads
+                .as_ref()
+                .is_none_or(|it| it.include(system, event))
+    }
+
     /// Drops from a [`Selection`](crate::Selection)'s batch the events that are not wanted.
     pub fn narrow(&self, system: &System, batch: &mut Batch) {
         // With a limit, the selection has had to do it.
@@ -266,6 +295,10 @@ impl Threads {
         };
         match thread.tid {
             Some(tid) if self.ids.contains(&tid) => true,
+            _ if !self.present_names.is_empty() => {
+                let name = String::from_utf8_lossy(thread.name.as_bytes());
+                self.present_names.iter().any(|it| it.matches(&name))
+            }
             Some(0) | None => self
                 .names
                 .binary_search_by(|name| name.as_bytes().cmp(thread.name.as_bytes()))

@@ -26,7 +26,7 @@ pub use files::join;
 pub use filter::{Filter, FilterError, Matcher, ThreadChoice, did_you_mean};
 pub use map::{Map, Role};
 pub use names::{NamePattern, parse_id, shows_in_hex};
-pub use selection::Selection;
+pub use selection::{Selection, Trackers};
 pub use summary::Summary;
 pub use system::{Assumptions, System};
 pub use words::{NO_PATH, Node, WordTree, Words};

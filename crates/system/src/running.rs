@@ -35,6 +35,7 @@ pub(crate) struct Running {
 /// A machine, and a CPU or else a stream.
 type CpuKey = (usize, Result<u32, usize>);
 
+#[derive(Clone)]
 struct Cpu {
     thread: Thread,
     /// Where `thread` is in the batch's threads, once it is.
@@ -231,6 +232,25 @@ impl Running {
         running
     }
 
+    /// Goes on under a system that has more classes or streams than the one so far.
+    pub fn renew(&mut self, system: &System) {
+        let old = std::mem::replace(self, Self::from(system, |_| None));
+        for (key, index) in old.cpu_indexes {
+            let mut cpu = old.cpus[index].clone();
+            let own = *self.cpu_indexes.entry(key).or_insert_with(|| {
+                self.cpus.push(cpu.clone());
+                self.cpus.len() - 1
+            });
+            // Where switches were not recorded until now, nothing has been learnt.
+            if cpu.recording_ends.is_some() {
+                cpu.recording_ends = self.cpus[own].recording_ends;
+                cpu.schedule();
+                self.cpus[own] = cpu;
+            }
+        }
+        self.names.take_over(old.names);
+    }
+
     /// Tells who ran on a stream's CPU from `from` to its first switch.
     pub fn begin_with(&mut self, system: &System, stream: usize, from: i64, thread: Thread) {
         let cpu = self.cpu_index(system, stream, system.recording.streams[stream].cpu);
@@ -279,6 +299,16 @@ impl Running {
             .iter_mut()
             .zip(&self.answers)
             .for_each(|(row, &answer)| row.thread = answer);
+        if batch.segments.iter().any(|segment| segment.is_late) {
+            // Its CPU may have been switched since, unless the switches come the same way.
+            let is_stale = |row: &&mut Row| {
+                let segment = &batch.segments[row.segment as usize];
+                segment.is_late
+                    && self.switch_ends[segment.stream].is_none()
+                    && system.thread_fields[row.class as usize].own_tid.is_none()
+            };
+            (batch.rows.iter_mut().filter(is_stale)).for_each(|row| row.thread = Row::NO_THREAD);
+        }
         std::mem::swap(&mut batch.threads, &mut self.threads);
         self.threads.clear();
     }

@@ -10,6 +10,11 @@ use crate::{Matcher, System, seek};
 /// Does the work that must see batches in order. The rest is [`Matcher::narrow`], for any thread.
 pub struct Selection {
     merge: Merge,
+    trackers: Trackers,
+}
+
+/// What a [`Selection`] does to each batch once it is merged.
+pub struct Trackers {
     running: Running,
     files: Option<Files>,
     left: Option<u64>,
@@ -27,21 +32,62 @@ impl Selection {
         let start_of = |stream: usize| starts.as_ref().and_then(|starts| starts[stream]);
         Self {
             merge: system.recording.merge(start_of, matcher.end),
-            running: Running::from(system, start_of),
-            files,
-            left: if matcher.is_hopeless() {
-                Some(0)
-            } else {
-                matcher.limit
+            trackers: Trackers {
+                running: Running::from(system, start_of),
+                files,
+                left: if matcher.is_hopeless() {
+                    Some(0)
+                } else {
+                    matcher.limit
+                },
             },
         }
     }
 
     /// Replaces the content of `batch` with what comes next. Returns false if nothing does.
     pub fn fill(&mut self, system: &System, matcher: &Matcher, batch: &mut Batch) -> bool {
-        if self.left == Some(0) || !self.merge.fill(batch) {
-            return false;
+        let has_more = !self.trackers.is_done() && self.merge.fill(batch);
+        if has_more {
+            self.trackers.follow(system, matcher, batch);
         }
+        has_more
+    }
+
+    /// This pass as the first stage of a pipeline.
+    pub fn batches<'a>(self, system: &'a System, matcher: &'a Matcher) -> impl Batches + 'a {
+        Bound {
+            selection: self,
+            system,
+            matcher,
+        }
+    }
+}
+
+impl Trackers {
+    /// For events that come from elsewhere than the system's streams, from the first on.
+    pub fn new(system: &System, matcher: &Matcher) -> Self {
+        Self {
+            running: Running::from(system, |_| None),
+            files: matcher.names_descriptors.then(|| Files::new(system)),
+            left: matcher.limit,
+        }
+    }
+
+    /// Goes on under a system that has more classes, streams or traces than the one so far.
+    pub fn renew(&mut self, system: &System, matcher: &Matcher) {
+        self.running.renew(system);
+        match &mut self.files {
+            Some(files) => files.renew(system),
+            files => *files = matcher.names_descriptors.then(|| Files::new(system)),
+        }
+    }
+
+    /// Whether the filter's limit is reached.
+    pub fn is_done(&self) -> bool {
+        self.left == Some(0)
+    }
+
+    pub fn follow(&mut self, system: &System, matcher: &Matcher, batch: &mut Batch) {
         // The trackers see every event, so that no filter changes what a line says.
         self.running.attach(system, batch);
         if let Some(files) = &mut self.files {
@@ -62,16 +108,6 @@ impl Selection {
                 batch.truncate(*left as usize);
             }
             *left -= batch.rows.len() as u64;
-        }
-        true
-    }
-
-    /// This pass as the first stage of a pipeline.
-    pub fn batches<'a>(self, system: &'a System, matcher: &'a Matcher) -> impl Batches + 'a {
-        Bound {
-            selection: self,
-            system,
-            matcher,
         }
     }
 }

@@ -58,6 +58,17 @@ pub struct System {
     pub(crate) marks: OnceLock<Marks>,
 }
 
+fn choose_maps(recording: &Recording, given: Option<&Map>) -> Vec<Option<Map>> {
+    let mut by_trace = vec![Vec::new(); recording.traces.len()];
+    for class in &recording.classes {
+        by_trace[class.trace].push(class);
+    }
+    let traces = recording.traces.iter().zip(&by_trace);
+    traces
+        .map(|(trace, classes)| map::choose(trace, classes, given))
+        .collect()
+}
+
 impl System {
     /// Fails with a message if an assumption is not one of the known choices.
     pub fn new(recording: Recording, assumptions: &Assumptions) -> Result<Self, String> {
@@ -71,14 +82,26 @@ impl System {
         assumptions: &Assumptions,
         given: Option<&Map>,
     ) -> Result<Self, String> {
-        let mut by_trace = vec![Vec::new(); recording.traces.len()];
-        for class in &recording.classes {
-            by_trace[class.trace].push(class);
-        }
-        let maps: Vec<_> = (recording.traces.iter().zip(&by_trace))
-            .map(|(trace, classes)| map::choose(trace, classes, given))
-            .collect();
+        let maps = choose_maps(&recording, given);
         map::wrap_streams(&mut recording, &maps);
+        Self::with_maps(recording, assumptions, maps)
+    }
+
+    /// Like [`Self::with_map`], for events that have been through a [`map::Placer`] where one is needed.
+    pub fn of_placed(
+        recording: Recording,
+        assumptions: &Assumptions,
+        given: Option<&Map>,
+    ) -> Result<Self, String> {
+        let maps = choose_maps(&recording, given);
+        Self::with_maps(recording, assumptions, maps)
+    }
+
+    fn with_maps(
+        recording: Recording,
+        assumptions: &Assumptions,
+        maps: Vec<Option<Map>>,
+    ) -> Result<Self, String> {
         let rtos_map = |trace: usize| maps[trace].as_ref().filter(|map| map.has_roles());
 
         let Recording {

@@ -12,7 +12,7 @@ use crate::adapter::Adapter;
 use crate::echoes::Echoes;
 use crate::fact::Who;
 use crate::tracker::{Doubt, Machine, Rtos, Tracker, Tracks};
-use crate::{Loss, Scene, Sink, Timeline, needs};
+use crate::{Loss, Scene, Sink, Timeline, Track, needs};
 
 /// `progress` is told how many more bytes have been read.
 pub fn build(
@@ -47,6 +47,42 @@ pub fn build_with<S: Sink>(
         }
     });
     pass.finish(first_time.is_some())
+}
+
+/// A pass whose batches its owner brings, for as long as a trace is being recorded.
+pub struct Growing<'a, S>(Pass<'a, S>);
+
+impl<'a, S: Sink> Growing<'a, S> {
+    pub fn new(system: &'a System, sink: &'a mut S) -> Self {
+        Self(Pass::new(
+            system,
+            Tracks::new(sink, first_time(system).unwrap_or(0)),
+        ))
+    }
+
+    pub fn add(&mut self, batch: &Batch) {
+        self.0.add(batch);
+    }
+
+    pub fn sink(&mut self) -> &mut S {
+        self.0.tracks.sink
+    }
+
+    pub fn tracks(&self) -> &[Track] {
+        &self.0.tracks.list
+    }
+
+    /// As if the trace ended here, without the losses that ended before `since`.
+    pub fn so_far(&mut self, since: i64) -> Timeline {
+        let pass = &mut self.0;
+        pass.losses.retain(|loss| loss.end >= since);
+        let streams = &pass.system.recording.streams;
+        let has_clock = streams.iter().any(|stream| stream.clock.is_some());
+        Timeline {
+            tracks: pass.tracks.so_far(pass.now),
+            ..pass.describe(has_clock)
+        }
+    }
 }
 
 /// The records that perf makes up for what was there before it have the time 0.
@@ -442,7 +478,7 @@ impl<'a, S: Sink> Pass<'a, S> {
     }
 
     fn finish(mut self, has_clock: bool) -> Timeline {
-        let (begin, end) = (self.tracks.begin, self.now);
+        let end = self.now;
         // Events were discarded after the last one that is there, too.
         self.timers
             .retain(|timer| matches!(timer.0.2, Timer::DiscardEnds(_)));
@@ -450,17 +486,27 @@ impl<'a, S: Sink> Pass<'a, S> {
         self.machines
             .iter_mut()
             .for_each(|machine| machine.finish(end, &mut self.tracks));
-        self.losses
+        let timeline = self.describe(has_clock);
+        Timeline {
+            tracks: self.tracks.finish(end),
+            ..timeline
+        }
+    }
+
+    /// All but the tracks.
+    fn describe(&self, has_clock: bool) -> Timeline {
+        let (mut losses, end) = (self.losses.clone(), self.now);
+        losses
             .iter_mut()
             .for_each(|loss| (loss.begin, loss.end) = (loss.begin.min(end), loss.end.min(end)));
-        self.losses.sort_by_key(|loss| loss.begin);
+        losses.sort_by_key(|loss| loss.begin);
         Timeline {
-            begin,
+            begin: self.tracks.begin,
             end,
             events: self.events,
             machines: machine_names(self.system, &self.machine_traces),
-            machine_traces: self.machine_traces,
-            tracks: self.tracks.finish(end),
+            machine_traces: self.machine_traces.clone(),
+            tracks: Vec::new(),
             missing: needs::missing(
                 self.system,
                 &self.adapter.recorded,
@@ -469,8 +515,8 @@ impl<'a, S: Sink> Pass<'a, S> {
             ),
             legend: crate::legend(self.system),
             warnings: self.adapter.warnings(),
-            labels: self.adapter.labels,
-            losses: self.losses,
+            labels: self.adapter.labels.clone(),
+            losses,
         }
     }
 }

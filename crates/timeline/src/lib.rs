@@ -10,6 +10,7 @@ mod echoes;
 mod fact;
 mod legend;
 mod needs;
+mod recent;
 mod scene;
 mod state;
 #[cfg(test)]
@@ -19,9 +20,10 @@ mod track;
 mod tracker;
 
 pub use adapter::{interrupt_flags, is_in_interrupt};
-pub use build::{build, build_with};
+pub use build::{Growing, build, build_with};
 pub use legend::{Term, legend};
 pub use needs::{Recorder, Topic, View, rtos_views};
+pub use recent::Recent;
 pub use scene::{Operation, Scene, Service, Transfer};
 pub use state::{Detail, Pattern, State, StateInfo, TrackKind};
 pub use totals::{CpuTotals, ThreadTotals, Totals};

@@ -1,22 +1,19 @@
 //! `sillage convert`.
 
+pub mod ctf;
 mod perfetto;
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
-use indicatif::HumanBytes;
-use sillage_catalog::{EventEntry, FieldEntry};
-use sillage_convert::{Destination, Error, Glossary, Options, Version, Written};
-use sillage_model::{EventClass, Scope, Severity};
-use sillage_render::Times;
+use sillage_convert::{Destination, Version};
 use sillage_system::System;
 
 use crate::Outcome;
 use crate::args::{Input, TimeArgs, Traces};
-use crate::progress::Progress;
-use crate::report::{self, Failure, Status, count};
+use crate::report::{self, Failure};
+use ctf::Saving;
 
 /// Write a trace in another format, with its losses.
 ///
@@ -76,12 +73,7 @@ impl Convert {
             let why = "a CTF trace is a folder, so it cannot go to standard output";
             return Err(Failure::Usage(why.into()));
         }
-        let failure = |error| match error {
-            Error::Refused(why) => Failure::Usage(why),
-            Error::Write(cause) => {
-                Failure::Usage(format!("cannot write {}: {cause}", self.output.display()))
-            }
-        };
+        let failure = |error| ctf::failure(error, &self.output);
         // A limit on a file's size must fail the write, as a full disk does, and not end the program.
         #[cfg(unix)]
         signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default())?;
@@ -90,31 +82,15 @@ impl Convert {
         destination.spare(&self.inputs(&system)).map_err(failure)?;
         let status = report::show_briefly(&system.recording.notices);
 
-        let system = Arc::new(system);
-        let posing = (!self.as_recorded)
-            .then(|| sillage_convert::kernel_form(&system))
-            .flatten();
-        let posing = posing.map(|recording| System::new(recording, &Default::default()));
-        let posing = posing.transpose().map_err(Failure::Usage)?;
-        let converted = posing.as_ref().unwrap_or(&system);
-        let recording = &converted.recording;
-        let progress = Mutex::new(Progress::new(recording.bytes(), true));
-        let options = Options {
+        let saving = Saving {
+            destination,
+            shown: &self.output,
             version,
+            as_recorded: self.as_recorded,
             jobs: self.input.jobs.count(),
-            glossary: &Catalogue(converted),
-            progress: &|bytes| {
-                let mut progress = progress.lock().unwrap_or_else(PoisonError::into_inner);
-                progress.advance(bytes);
-            },
         };
-
-        let written =
-            destination.fill(|folder| sillage_convert::write(recording, folder, &options));
-        drop(progress);
-        let written = written.map_err(failure)?;
-        self.tell(&written, version, &self.time.of(recording));
-        Ok(status.max(Status::damaged_if(written.damaged > 0)))
+        let times = self.time.of(&system.recording);
+        Ok(status.max(saving.write(&Arc::new(system), &times)?))
     }
 
     /// Every file and folder that is read.
@@ -129,65 +105,5 @@ impl Convert {
             .cloned()
             .chain(files.map(|(_, path)| path.into()))
             .collect()
-    }
-
-    fn tell(&self, written: &Written, version: Version, times: &Times) {
-        for gap in &written.damage {
-            report::show(&report::notice_of(gap, times));
-        }
-        if written.damaged > 0 {
-            let message = format!(
-                "the input is damaged in {}; where that hides events, the output tells of a lost packet",
-                count(written.damaged, "place")
-            );
-            report::say(Severity::Error, &message);
-        }
-        let losses = [
-            (written.lost_events, "event"),
-            (written.lost_packets, "packet"),
-        ];
-        let losses = losses.into_iter().filter(|&(lost, _)| lost > 0);
-        let losses: Vec<_> = losses.map(|(lost, thing)| count(lost, thing)).collect();
-        if !losses.is_empty() {
-            let losses = losses.join(" and ");
-            let message = format!("the tracer lost {losses}; the output says where");
-            report::say(Severity::Warning, &message);
-        }
-        for note in &written.notes {
-            report::say(Severity::Note, note);
-        }
-        let message = format!(
-            "wrote {} in {} to {} ({version}, {})",
-            count(written.events, "event"),
-            count(written.streams, "stream"),
-            self.output.display(),
-            HumanBytes(written.bytes)
-        );
-        report::say(Severity::Note, &message);
-    }
-}
-
-struct Catalogue<'a>(&'a System);
-
-impl Catalogue<'_> {
-    fn entry(&self, class: &EventClass) -> Option<EventEntry> {
-        self.0.platform_of(class).event(&class.name)
-    }
-}
-
-impl Glossary for Catalogue<'_> {
-    fn event(&self, class: &EventClass) -> Option<String> {
-        self.entry(class).map(|entry| entry.summary().into())
-    }
-
-    fn field(&self, class: &EventClass, scope: Scope, path: &str) -> Option<String> {
-        let entry: FieldEntry = match scope {
-            Scope::Payload => self
-                .entry(class)?
-                .field_on(self.0.platform_of(class), path)?,
-            _ => self.0.platform_of(class).context_field(path)?,
-        };
-        let unit = entry.unit().map(|unit| format!(" Unit: {unit}."));
-        Some(format!("{}{}", entry.meaning(), unit.unwrap_or_default()))
     }
 }

@@ -1,6 +1,8 @@
 //! `sillage print`.
 
-use std::io::{IsTerminal, Write};
+mod follow;
+
+use std::io::{self, IsTerminal, Write};
 
 use clap::Args;
 use serde_json::{Value, json};
@@ -12,6 +14,7 @@ use sillage_system::{Filter, Matcher, Selection, System};
 use crate::Outcome;
 use crate::args::{Format, Input, Output, TimeArgs, Traces};
 use crate::console::Console;
+use crate::following::LiveArgs;
 use crate::lines::Lines;
 use crate::progress::Progress;
 use crate::range::RangeArgs;
@@ -25,7 +28,9 @@ const LISTED_GAPS: usize = 10_000;
 #[command(after_help = "Examples:
   sillage print trace --event 'sched_*' --where 'prev_state == preempted'
   sillage print trace --thread wl-errors --where 'ret < 0'
-  sillage print trace --begin +1.5s --limit 100 --format jsonl")]
+  sillage print trace --begin +1.5s --limit 100 --format jsonl
+  sillage print net://localhost/host/HOST/SESSION
+  perf record -e 'sched:*' -a -o - | sillage print --follow -")]
 pub struct Print {
     #[command(flatten)]
     traces: Traces,
@@ -35,7 +40,9 @@ pub struct Print {
     /// In text, also show the routine and the bulky fields of perf's and ftrace's events.
     #[arg(short, long)]
     verbose: bool,
-    #[arg(short, long, hide = true)]
+    /// Print events as they are recorded, from a folder or a file that grows, or from standard input.
+    /// net://, tcp:// and serial devices are always followed.
+    #[arg(short, long)]
     follow: bool,
     #[command(flatten)]
     filter: FilterArgs,
@@ -45,6 +52,8 @@ pub struct Print {
     time: TimeArgs,
     #[command(flatten)]
     input: Input,
+    #[command(flatten)]
+    live: LiveArgs,
 }
 
 #[derive(Args)]
@@ -72,36 +81,36 @@ struct FilterArgs {
 }
 
 impl FilterArgs {
-    fn resolve(self, system: &System, times: &Times, is_raw: bool) -> Result<Filter, Failure> {
-        let (begin, end) = self.range.resolve(system, times)?;
+    fn within(&self, (begin, end): (Option<i64>, Option<i64>), is_raw: bool) -> Filter {
         let threads = self
             .thread
             .iter()
             .map(|thread| thread.as_str().into())
             .collect();
-        Ok(Filter {
+        Filter {
             is_raw: is_raw && self.conditions.is_empty(),
-            events: self.event,
+            is_live: false,
+            events: self.event.clone(),
             threads,
-            cpus: self.cpu,
-            conditions: self.conditions,
+            cpus: self.cpu.clone(),
+            conditions: self.conditions.clone(),
             begin,
             end,
             limit: self.limit,
-        })
+        }
     }
 }
 
 impl Print {
     pub fn run(self) -> Outcome {
-        if self.follow {
-            return Err(Failure::Usage(
-                "this version has no --follow: it reads finished traces only".into(),
-            ));
+        if let Some(address) = self.live.address(&self.traces.paths, self.follow)? {
+            return follow::run(&self, address);
         }
         let (system, _spools) = self.input.open(&self.traces.paths)?;
         let times = self.time.of(&system.recording);
-        let filter = self.filter.resolve(&system, &times, self.raw)?;
+        let filter = self
+            .filter
+            .within(self.filter.range.resolve(&system, &times)?, self.raw);
         let matcher = Matcher::new(&system, &filter)
             .map_err(|error| Failure::Usage(format!("--where: {error}")))?;
         let status = report::show_briefly(&system.recording.notices);
@@ -110,33 +119,10 @@ impl Print {
             .iter()
             .for_each(|hint| report::say(Severity::Warning, hint));
 
-        let (output, meanings, jobs) = (&self.output, !self.raw, self.input.jobs.count());
+        let (output, jobs) = (&self.output, self.input.jobs.count());
         let mut console = Console::new(output, true);
-        let json = |around| JsonStyle {
-            times: times.clone(),
-            meanings,
-            quote_big_integers: output.quotes_big_integers(),
-            around,
-        };
-        let readable = ReadableStyle {
-            times: times.clone(),
-            meanings,
-            color: console.color,
-            is_verbose: self.verbose,
-        };
-        let (header, format): (_, Box<dyn sillage_render::Format>) = match output.format {
-            Format::Text => ("", Box::new(Readable::new(&system, readable))),
-            Format::Json => (
-                "{\"rows\":[",
-                Box::new(JsonRows::new(&system, json([",\n", ""]))),
-            ),
-            Format::Jsonl => ("", Box::new(JsonRows::new(&system, json(["", "\n"])))),
-            Format::Csv => (
-                CsvRows::HEADER,
-                Box::new(CsvRows::new(&system, json(["", ""]))),
-            ),
-        };
-        console.write_all(header.as_bytes())?;
+        let format = self.format(&system, &times, console.color, false);
+        console.write_all(self.header(false).as_bytes())?;
 
         let (is_json, mut gaps) = (output.format == Format::Json, Vec::new());
         let lines = Lines {
@@ -153,27 +139,72 @@ impl Print {
         let written = lines.write(
             &mut batches,
             |batch| matcher.narrow(&system, batch),
-            |gap| {
-                if is_json && gaps.len() < LISTED_GAPS {
-                    gaps.push(gap_as_json(gap, &times, output));
-                }
-                let notice = report::notice_of(gap, &times);
-                Some(report::line(notice.severity, &notice.to_string()))
-            },
+            |gap| self.describe(gap, &times, &mut gaps),
         )?;
-        if is_json {
-            writeln!(
-                console,
-                "\n],\"gaps\":{}}}",
-                json_for_terminal(Value::from(gaps).to_string())
-            )?;
-        }
+        self.finish(gaps, &mut console)?;
         drop(console);
         report::show_code_notices(&system);
         if written.events == 0 && matcher.hints.is_empty() {
             report::say(Severity::Note, &why_empty(&system, &filter, &times, jobs));
         }
         Ok(status.max(Status::damaged_if(written.is_damaged)))
+    }
+
+    fn header(&self, is_live: bool) -> &'static str {
+        match self.output.format {
+            Format::Text | Format::Jsonl => "",
+            Format::Json => "{\"rows\":[",
+            Format::Csv if is_live => CsvRows::LIVE_HEADER,
+            Format::Csv => CsvRows::HEADER,
+        }
+    }
+
+    fn format<'a>(
+        &self,
+        system: &'a System,
+        times: &Times,
+        color: bool,
+        is_live: bool,
+    ) -> Box<dyn sillage_render::Format + 'a> {
+        let json = |around| JsonStyle {
+            times: times.clone(),
+            meanings: !self.raw,
+            quote_big_integers: self.output.quotes_big_integers(),
+            around,
+        };
+        let readable = ReadableStyle {
+            times: times.clone(),
+            meanings: !self.raw,
+            color,
+            is_verbose: self.verbose,
+        };
+        match self.output.format {
+            Format::Text => Box::new(Readable::new(system, readable)),
+            Format::Json => Box::new(JsonRows::new(system, json([",\n", ""]))),
+            Format::Jsonl => Box::new(JsonRows::new(system, json(["", "\n"]))),
+            Format::Csv if is_live => Box::new(CsvRows::live(system, json(["", ""]))),
+            Format::Csv => Box::new(CsvRows::new(system, json(["", ""]))),
+        }
+    }
+
+    /// The line for standard error. `listed` are for the end of `--format json`.
+    fn describe(&self, gap: &Gap, times: &Times, listed: &mut Vec<Value>) -> Option<String> {
+        if self.output.format == Format::Json && listed.len() < LISTED_GAPS {
+            listed.push(gap_as_json(gap, times, &self.output));
+        }
+        let notice = report::notice_of(gap, times);
+        Some(report::line(notice.severity, &notice.to_string()))
+    }
+
+    fn finish(&self, gaps: Vec<Value>, console: &mut Console) -> io::Result<()> {
+        match self.output.format {
+            Format::Json => writeln!(
+                console,
+                "\n],\"gaps\":{}}}",
+                json_for_terminal(Value::from(gaps).to_string())
+            ),
+            _ => Ok(()),
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! `sillage view`.
 
+mod live;
+
 use std::io::{self, Write};
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
@@ -8,11 +10,12 @@ use std::sync::Arc;
 use clap::Args;
 use sillage_index::Options;
 use sillage_model::Severity;
-use sillage_server::{Server, Viewer};
+use sillage_server::{Server, Subject, Viewer};
 
 use crate::Outcome;
 use crate::args::{Input, Traces};
 use crate::commands::flow::BareArgs;
+use crate::following::{self, LiveArgs};
 use crate::progress::Progress;
 use crate::report::{self, Failure, Status};
 
@@ -27,6 +30,7 @@ const USUAL_PORT: u16 = 7455;
 Examples:
   sillage view trace
   sillage view perf.data --symfs target-root
+  sillage view net://localhost/host/HOST/SESSION
   ssh -t -L 7455:127.0.0.1:7455 host sillage view trace --port 7455 --no-open"
 )]
 pub struct View {
@@ -41,15 +45,27 @@ pub struct View {
     /// Neither use nor keep an index in the cache.
     #[arg(long)]
     no_cache: bool,
+    /// Show a folder or a file that grows, or standard input, while it is recorded.
+    /// net://, tcp:// and serial devices are always followed.
+    #[arg(short, long)]
+    follow: bool,
+    /// The most that is kept on disk of a live source; the oldest events go first. [default: 1G]
+    #[arg(long, value_name = "SIZE", value_parser = following::parse_size)]
+    max_size: Option<u64>,
     #[command(flatten)]
     input: Input,
     #[command(flatten)]
     bare: BareArgs,
+    #[command(flatten)]
+    live: LiveArgs,
 }
 
 impl View {
     pub fn run(self) -> Outcome {
         let (paths, jobs) = (&self.traces.paths, self.input.jobs.count());
+        if let Some(address) = self.live.address(paths, self.follow)? {
+            return live::run(&self, address);
+        }
         let options = if self.no_cache {
             Options::uncached(jobs)
         } else {
@@ -60,17 +76,27 @@ impl View {
         let (system, flow, _spools) = super::opening::with_flow(&self.input, &self.bare, paths)?;
         report::show_briefly(&system.recording.notices);
 
-        let cannot_serve = |error| Failure::Usage(format!("cannot serve the page: {error}"));
         let viewer = Arc::new(Viewer::new(system, flow, title(paths), key, options));
-        let server = Server::new(listener, Arc::clone(&viewer)).map_err(cannot_serve)?;
+        self.serve(listener, Subject::Stored(Arc::clone(&viewer)), move || {
+            index(&viewer)
+        })
+    }
+
+    /// Until the program ends. `work` runs beside it.
+    fn serve(
+        &self,
+        listener: TcpListener,
+        subject: Subject,
+        work: impl FnOnce() + Send + 'static,
+    ) -> Outcome {
+        let cannot_serve = |error| Failure::Usage(format!("cannot serve the page: {error}"));
+        let server = Server::new(listener, subject).map_err(cannot_serve)?;
         let url = server.url().to_owned();
         writeln!(io::stdout(), "{url}")?;
         io::stdout().flush()?;
 
         let thread = std::thread::Builder::new;
-        thread()
-            .spawn(move || index(&viewer))
-            .map_err(cannot_serve)?;
+        thread().spawn(work).map_err(cannot_serve)?;
         if !self.no_open {
             // Some launchers return only when the browser ends.
             thread()

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use sillage_model::{Backlog, Content};
+
 use crate::limits;
 
 static KEPT_OPEN: AtomicUsize = AtomicUsize::new(0);
@@ -19,12 +21,22 @@ pub struct StreamFile {
     /// Whether only the low 32 bits of its times count.
     pub has_narrow_counter: bool,
     path: PathBuf,
-    handle: Option<File>,
+    handle: Option<Content>,
 }
 
 impl StreamFile {
     pub fn open(path: PathBuf, shown: PathBuf) -> io::Result<Arc<Self>> {
         Self::open_with(path, shown, false)
+    }
+
+    pub fn in_memory(backlog: Backlog, shown: PathBuf) -> Arc<Self> {
+        Arc::new(Self {
+            shown,
+            size: backlog.end(),
+            has_narrow_counter: false,
+            path: PathBuf::new(),
+            handle: Some(Content::Backlog(backlog)),
+        })
     }
 
     pub fn with_narrow_counter(&self) -> io::Result<Arc<Self>> {
@@ -43,23 +55,22 @@ impl StreamFile {
             size,
             has_narrow_counter,
             path,
-            handle: kept.then_some(file),
+            handle: kept.then_some(Content::File(file)),
         }))
     }
 
     /// Fills as much of `buffer` as the file still has.
     fn read(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
-        let file = match &self.handle {
-            Some(file) => file,
-            None => &File::open(&self.path)?,
-        };
-        sillage_model::read_at(file, offset, buffer)
+        match &self.handle {
+            Some(content) => content.read_at(offset, buffer),
+            None => sillage_model::read_at(&File::open(&self.path)?, offset, buffer),
+        }
     }
 }
 
 impl Drop for StreamFile {
     fn drop(&mut self) {
-        if self.handle.is_some() {
+        if matches!(self.handle, Some(Content::File(_))) {
             KEPT_OPEN.fetch_sub(1, Ordering::Relaxed);
         }
     }

@@ -12,6 +12,8 @@ use crate::decode::{Counter, Fault, Input, Machine, PacketFields, extend_clock};
 use crate::layout::{Layout, MAGIC};
 use crate::limits;
 
+pub const CUT_HEADER: &str = "the file ends inside a packet's header";
+
 /// Bytes that hold nearly every header.
 const FIRST_READ: usize = 128;
 
@@ -259,7 +261,7 @@ impl HeaderReader {
                     return Ok(self.header(offset, stream, bits));
                 }
                 Err(Ok(Fault::Short(bits))) if bits.div_ceil(8) > file.size - offset => {
-                    "the file ends inside a packet's header".into()
+                    CUT_HEADER.into()
                 }
                 Err(Ok(Fault::Short(bits))) if bits.div_ceil(8) <= reach as u64 => {
                     least = (bits.div_ceil(8) as usize).max(2 * data.len()).min(reach);

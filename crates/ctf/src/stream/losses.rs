@@ -17,7 +17,7 @@ pub struct Loss {
     pub end: Option<u64>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Losses {
     /// Report only what babeltrace2 does: not a counter that wrapped, nor the first packet's.
     strictly_rising: bool,
@@ -48,6 +48,11 @@ impl Losses {
     /// Packets that damage hides were not lost by the tracer.
     pub fn note_damage(&mut self) {
         self.sequence = None;
+    }
+
+    /// The tracer has told that it had nothing to record until then.
+    pub fn note_silence(&mut self, until: u64) {
+        self.end = self.end.map(|end| end.max(until));
     }
 
     /// Filler, or a file with no packet, is the likelier cause if packets turn out to be missing.

@@ -20,10 +20,10 @@ mod search;
 mod survey;
 mod times;
 
-pub use bare::BareStream;
+pub use bare::{BareStream, Bodies, Scanner as BareScanner};
 pub use counter::first_wrap;
 pub use file::StreamFile;
-pub use header::HeaderReader;
+pub use header::{CUT_HEADER, DefectKind, Header, HeaderReader};
 pub use parts::Part;
-pub use reader::Reader;
+pub use reader::{Progress, Reader};
 pub use survey::Survey;

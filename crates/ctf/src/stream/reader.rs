@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use sillage_model::{Chunk, Gap, GapKind, Source, StreamReader};
+use sillage_model::{Chunk, Chunks, Gap, GapKind, Source, StreamReader};
 
 use super::bare::{self, BareStream};
 use super::check::{self, Cut, Readable};
@@ -46,14 +46,25 @@ impl Reader {
             bare: None,
         }
     }
-}
 
-impl StreamReader for Reader {
-    fn open(&self, from: Option<i64>, window: usize) -> Box<dyn Source> {
-        if let Some(stream) = &self.bare {
-            return Box::new(bare::Scanner::new(stream.clone(), window));
+    /// All its chunks, as the sequel to the packets that `before` comes from.
+    pub fn read_after(&self, before: Option<&Progress>) -> (Vec<Chunk>, Progress) {
+        let mut scanner = self.scanner(None, 64 << 10);
+        if let Some(before) = before.cloned() {
+            (scanner.losses, scanner.last_time) = (before.losses, before.last_time);
+            scanner.decoder.machine.clock = before.clock;
         }
-        Box::new(Scanner {
+        let chunks = Chunks::drain(&mut scanner);
+        let progress = Progress {
+            losses: scanner.losses,
+            last_time: scanner.last_time,
+            clock: scanner.decoder.machine.clock,
+        };
+        (chunks, progress)
+    }
+
+    fn scanner(&self, from: Option<i64>, window: usize) -> Scanner {
+        Scanner {
             packets: Packets::new(&self.layout, &self.parts, from),
             decoder: HeaderReader::new(&self.layout, window),
             losses: Losses::new(self.like_babeltrace),
@@ -66,8 +77,25 @@ impl StreamReader for Reader {
             last_time: None,
             input_bytes: 0,
             packet_times: self.like_babeltrace.then_some((None, None)),
-        })
+        }
     }
+}
+
+impl StreamReader for Reader {
+    fn open(&self, from: Option<i64>, window: usize) -> Box<dyn Source> {
+        if let Some(stream) = &self.bare {
+            return Box::new(bare::Scanner::new(stream.clone(), window));
+        }
+        Box::new(self.scanner(from, window))
+    }
+}
+
+/// What a stream's next packet needs to know of those before it, when each is read as it arrives.
+#[derive(Clone)]
+pub struct Progress {
+    pub losses: Losses,
+    last_time: Option<i64>,
+    clock: u64,
 }
 
 struct Scanner {

@@ -74,6 +74,19 @@ impl Lines {
         })
     }
 
+    /// Plain text, which comes after so many lines and bytes.
+    pub fn sequel(text: Vec<u8>, (number, offset): (u64, u64)) -> Self {
+        Self {
+            reader: BufReader::new(Box::new(io::Cursor::new(text))),
+            buffer: Vec::new(),
+            after_return: false,
+            page: None,
+            number,
+            offset,
+            limit: u64::MAX,
+        }
+    }
+
     pub fn next(&mut self) -> io::Result<Option<Line<'_>>> {
         loop {
             let offset = self.offset;

@@ -9,6 +9,7 @@ mod columns;
 mod forms;
 mod graph;
 mod input;
+mod live;
 mod pairs;
 mod reader;
 mod record;
@@ -29,6 +30,7 @@ use sillage_model::{Excerpt, Notice, Place, Recording, Severity};
 use sillage_tracefs::Options;
 
 use input::{HEADER, Lines};
+pub use live::LiveText;
 use reader::{Reader, Strays};
 use store::Store;
 
@@ -42,9 +44,10 @@ const SAMPLE_LINES: usize = 40;
 
 /// Whether the file is of this format, judging by its first `reach` bytes.
 pub fn holds(path: &Path, reach: u64) -> bool {
-    let Ok(mut lines) = Lines::open(path, reach, 16 << 20) else {
-        return false;
-    };
+    Lines::open(path, reach, 16 << 20).is_ok_and(is_trace)
+}
+
+fn is_trace(mut lines: Lines) -> bool {
     let (mut passed, mut sampled, mut fitting) = (0, 0, 0);
     while passed < BANNER_LINES
         && sampled < SAMPLE_LINES
@@ -69,13 +72,7 @@ pub fn holds(path: &Path, reach: u64) -> bool {
 /// Adds the file's traces to `recording`, or an error to its notices. `shown` is the user's name for it.
 pub fn read(path: &Path, shown: &Path, options: &Options, recording: &mut Recording) {
     let error = |code, message| Notice::new(Severity::Error, code, shown, message);
-    let no_room = |cause: io::Error| {
-        error(
-            "temporary-file",
-            format!("cannot write a temporary file for its events: {cause}"),
-        )
-        .with_help("set TMPDIR to a folder with room for about as much as the text takes")
-    };
+    let no_room = |cause| no_room(cause, shown);
     let mut reader = match Store::new() {
         Ok(store) => Reader::new(store),
         Err(cause) => return recording.notices.push(no_room(cause)),
@@ -102,7 +99,14 @@ pub fn read(path: &Path, shown: &Path, options: &Options, recording: &mut Record
     };
     recording.notices.extend(outcome.err().map(unread));
     recording.notices.extend(notices(&reader, shown));
-    trace::add(reader.store, &reader.header, shown, recording);
+    let lanes = std::mem::take(&mut reader.store.lanes);
+    trace::add(&mut reader.store, lanes, &reader.header, shown, recording);
+}
+
+fn no_room(cause: io::Error, shown: &Path) -> Notice {
+    let message = format!("cannot write a temporary file for its events: {cause}");
+    Notice::new(Severity::Error, "temporary-file", shown, message)
+        .with_help("set TMPDIR to a folder with room for about as much as the text takes")
 }
 
 fn notices(reader: &Reader, shown: &Path) -> Vec<Notice> {

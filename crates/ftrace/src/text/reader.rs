@@ -184,7 +184,8 @@ impl Reader {
         (0..self.store.lanes.len()).for_each(|lane| self.store.flush(lane));
     }
 
-    fn release(&mut self) {
+    /// Takes the last event to be complete.
+    pub fn release(&mut self) {
         let Some(held) = self.held.take() else { return };
         let mut text = std::mem::take(&mut self.text);
         let cpu = Owner::Cpu(held.columns.cpu.unwrap_or(0));

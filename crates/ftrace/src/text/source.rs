@@ -14,7 +14,7 @@ use super::store::Block;
 
 /// What all of a text's streams share.
 pub struct Shared {
-    pub file: File,
+    pub file: Arc<File>,
     pub layout: Layout,
     pub shown: PathBuf,
     pub has_cpus: bool,

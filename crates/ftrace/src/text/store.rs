@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 use std::ops::Range;
+use std::sync::Arc;
 
 use sillage_model::{NO_TIME, Span};
 
@@ -55,7 +56,7 @@ pub struct Lane {
 }
 
 pub struct Store {
-    pub file: File,
+    pub file: Arc<File>,
     written: u64,
     pub instances: Vec<String>,
     pub classes: Classes,
@@ -80,7 +81,7 @@ pub struct Store {
 impl Store {
     pub fn new() -> io::Result<Self> {
         Ok(Self {
-            file: tempfile::tempfile()?,
+            file: Arc::new(tempfile::tempfile()?),
             written: 0,
             instances: vec![String::new()],
             classes: Classes::default(),
@@ -201,6 +202,33 @@ impl Store {
             offset,
             blocks: lane.blocks.len(),
         });
+    }
+
+    /// The lanes with their events since the last call. A loss waits for the event that tells its end, unless this `is_last`.
+    pub fn take_lanes(&mut self, is_last: bool) -> Vec<Lane> {
+        (0..self.lanes.len()).for_each(|lane| self.flush(lane));
+        let take = |lane: &mut Lane| {
+            let ended = lane
+                .losses
+                .partition_point(|loss| is_last || loss.end.is_some());
+            let losses = lane.losses.drain(..ended).collect();
+            lane.losses.iter_mut().for_each(|loss| loss.blocks = 0);
+            Lane {
+                blocks: std::mem::take(&mut lane.blocks),
+                losses,
+                span: std::mem::replace(&mut lane.span, Span::EMPTY),
+                is_sorted: std::mem::replace(&mut lane.is_sorted, true),
+                waiting: Vec::new(),
+                ..*lane
+            }
+        };
+        self.lanes.iter_mut().map(take).collect()
+    }
+
+    /// Lets new blocks take the place of those so far.
+    pub fn rewind(&mut self) {
+        self.written = 0;
+        self.failure = self.failure.take().or(self.file.rewind().err());
     }
 
     pub fn flush(&mut self, index: usize) {

@@ -14,19 +14,24 @@ use super::source::{Plan, Shared};
 use super::store::{Lane, Loss, Store};
 use super::value::Width;
 
-pub fn add(mut store: Store, header: &Header, shown: &Path, recording: &mut Recording) {
+pub fn add(
+    store: &mut Store,
+    mut lanes: Vec<Lane>,
+    header: &Header,
+    shown: &Path,
+    recording: &mut Recording,
+) {
     let (trace, first_class) = (recording.traces.len(), recording.classes.len());
     let name = shown.file_name().unwrap_or(shown.as_os_str());
     recording.traces.push(Trace {
         paths: vec![shown.into()],
         format: super::FORMAT,
         name: name.to_string_lossy().into(),
-        env: env(&store, header),
+        env: env(store, header),
         code: store.stacks.take().map(|stacks| Arc::new(stacks) as _),
         ..Trace::default()
     });
-    let layout = add_classes(&store, recording);
-    let mut lanes = std::mem::take(&mut store.lanes);
+    let layout = add_classes(store, recording);
     lanes.sort_by_key(|lane| (lane.instance, lane.cpu));
     note_overwritten(&mut lanes, header);
 
@@ -41,7 +46,7 @@ pub fn add(mut store: Store, header: &Header, shown: &Path, recording: &mut Reco
     };
     let starts: Vec<_> = (0..=spans.len()).map(classes_before).collect();
     let shared = Arc::new(Shared {
-        file: store.file,
+        file: Arc::clone(&store.file),
         layout,
         shown: shown.into(),
         has_cpus: store.has_cpus,

@@ -29,7 +29,7 @@ impl<'a> Assembly<'a> {
         let files = file
             .parts
             .iter()
-            .map(|part| part.file.try_clone().map(Arc::new));
+            .map(|part| part.file.clone_file().map(Arc::new));
         Ok(Self {
             records,
             files: files.collect::<io::Result<_>>()?,

@@ -58,6 +58,13 @@ pub(crate) enum Number {
     Float(f64),
 }
 
+/// Fails if `text` is no condition for any trace.
+pub fn check(text: &str) -> Result<(), String> {
+    Condition::parse(text)
+        .map(drop)
+        .map_err(|cause| format!("in `{text}`: {cause}"))
+}
+
 /// Nanoseconds from a decimal number with a unit, such as `1.5s` or `-200us`.
 pub fn parse_duration(text: &str) -> Option<i128> {
     let (number, unit) = text.split_at(text.find(char::is_alphabetic)?);

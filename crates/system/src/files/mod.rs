@@ -81,6 +81,12 @@ impl Files {
         }
     }
 
+    /// Goes on under a system that has more classes or traces than the one so far.
+    pub fn renew(&mut self, system: &System) {
+        let old = std::mem::replace(self, Self::new(system));
+        (self.machines.iter_mut().zip(old.machines)).for_each(|(own, old)| *own = old);
+    }
+
     /// The time from which it must be given the events, unless that is the beginning.
     pub fn since(&self) -> Option<i64> {
         Some(self.since).filter(|&since| since > i64::MIN)

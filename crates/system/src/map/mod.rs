@@ -17,6 +17,7 @@ use sillage_model::{EventClass, Excerpt, Field, Notice, Place, Severity};
 use wildmatch::WildMatch;
 
 pub(crate) use built_in::choose;
+pub use payload::Placer;
 pub(crate) use payload::wrap_streams;
 pub use role::{Interrupt, Role, Subject};
 pub use suggest::{Suggestion, suggest};

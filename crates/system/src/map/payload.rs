@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use sillage_model::{
-    Batch, Chunk, Clock, Event, EventClass, Field, Gap, Merge, NO_TIME, Origin, Recording,
-    Rounding, Row, Scope, Source, Stream, StreamReader, Type,
+    Batch, Chunk, Chunks, Clock, Declarations, Event, EventClass, Field, Gap, Merge, NO_TIME,
+    Origin, Recording, Rounding, Row, Run, Scope, Source, Stream, StreamReader, Type,
 };
 
 use super::Map;
@@ -36,15 +36,18 @@ struct Pass {
     ready: VecDeque<Chunk>,
 }
 
+fn is_needed(map: &Map) -> bool {
+    map.time.is_some() || map.cpu.is_some()
+}
+
 /// `maps` has one for each trace.
 pub(crate) fn wrap_streams(recording: &mut Recording, maps: &[Option<Map>]) {
-    let is_needed = |map: &&Map| map.time.is_some() || map.cpu.is_some();
-    if !maps.iter().flatten().any(|map| is_needed(&map)) {
+    if !maps.iter().flatten().any(is_needed) {
         return;
     }
     let classes = Arc::from(recording.classes.clone());
     let plan = |map: &Option<Map>| {
-        let map = map.as_ref().filter(is_needed)?;
+        let map = map.as_ref().filter(|map| is_needed(map))?;
         Some(Arc::new(Plan::new(map, &classes)))
     };
     let plans: Vec<_> = maps.iter().map(plan).collect();
@@ -82,7 +85,9 @@ impl Plan {
     fn wrap(self: &Arc<Self>, stream: Stream) -> Stream {
         let is_timed = (self.times[stream.classes.clone()].iter()).any(Option::is_some);
         let is_placed = (self.cpus[stream.classes.clone()].iter()).any(Option::is_some);
-        let first = is_timed.then(|| self.first_count(&stream)).flatten();
+        let first = is_timed
+            .then(|| self.first_count(stream.reader.open(None, 4 << 10)))
+            .flatten();
         if first.is_none() && !is_placed {
             return stream;
         }
@@ -99,8 +104,8 @@ impl Plan {
         }
     }
 
-    fn first_count(&self, stream: &Stream) -> Option<u64> {
-        let mut merge = Merge::new(vec![stream.reader.open(None, 4 << 10)], None);
+    fn first_count(&self, source: Box<dyn Source>) -> Option<u64> {
+        let mut merge = Merge::new(vec![source], None);
         let (mut batch, mut first) = (Batch::default(), None);
         while first.is_none() && merge.fill(&mut batch) {
             first = (batch.events(&self.classes)).find_map(|event| self.count(&event, 0));
@@ -122,17 +127,56 @@ impl Plan {
 impl StreamReader for Reader {
     /// Always from the start: the wraps so far, and each CPU's last switch, are found in no other way.
     fn open(&self, _: Option<i64>, window: usize) -> Box<dyn Source> {
-        Box::new(Pass {
-            merge: Merge::new(vec![self.inner.open(None, window)], None),
-            batch: Batch::default(),
-            plan: Arc::clone(&self.plan),
-            cycles: self.first,
-            ready: VecDeque::new(),
-        })
+        Box::new(Pass::new(
+            &self.plan,
+            self.inner.open(None, window),
+            self.first,
+        ))
+    }
+}
+
+/// Times and places the runs of a live trace, which must be done before they can be put in order.
+pub struct Placer(Arc<Plan>);
+
+impl Placer {
+    /// `None` if the trace's map has no need of one.
+    pub fn new(declared: &Declarations, given: Option<&Map>) -> Option<Self> {
+        let map = super::choose(&declared.trace, &Vec::from_iter(&declared.classes), given)
+            .filter(is_needed)?;
+        Some(Self(Arc::new(Plan::new(
+            &map,
+            &declared.classes.clone().into(),
+        ))))
+    }
+
+    /// `counter` is the stream's, with its wraps, from one run to the next.
+    pub fn place(&self, run: &mut Run, counter: &mut Option<u64>) {
+        let copy = || Box::new(Chunks(run.chunks.iter().cloned().collect()));
+        let first = counter.or_else(|| self.0.first_count(copy()));
+        let mut pass = Pass::new(
+            &self.0,
+            Box::new(Chunks(std::mem::take(&mut run.chunks).into())),
+            first,
+        );
+        (run.chunks, *counter) = (Chunks::drain(&mut pass), pass.cycles);
+        if first.is_some() {
+            (run.clock, run.begin, run.end) = (self.0.clock.clone(), None, None);
+        }
+        run.cpu.take_if(|_| self.0.cpus.iter().any(Option::is_some));
     }
 }
 
 impl Pass {
+    fn new(plan: &Arc<Plan>, source: Box<dyn Source>, cycles: Option<u64>) -> Self {
+        Self {
+            merge: Merge::new(vec![source], None),
+            batch: Batch::default(),
+            plan: Arc::clone(plan),
+            cycles,
+            ready: VecDeque::new(),
+        }
+    }
+
     fn time(&self) -> Option<i64> {
         let clock = self.plan.clock.as_ref()?;
         Some(clock.nanoseconds(self.cycles?))

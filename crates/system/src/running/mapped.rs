@@ -18,6 +18,10 @@ impl Names {
         let is_needed = (system.thread_fields.iter()).any(ThreadFields::needs_earlier_names);
         Self(is_needed.then(HashMap::new))
     }
+
+    pub fn take_over(&mut self, earlier: Self) {
+        self.0 = earlier.0.or(self.0.take());
+    }
 }
 
 impl Cpu {

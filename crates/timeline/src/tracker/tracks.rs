@@ -23,6 +23,15 @@ struct Open {
     since: i64,
 }
 
+impl Open {
+    fn is_active(&self) -> bool {
+        let mut seen = State::ALL
+            .iter()
+            .filter(|&&state| self.seen >> state as u8 & 1 == 1);
+        seen.any(|state| state.is_activity())
+    }
+}
+
 impl TrackKind {
     pub(crate) fn unknown(self) -> State {
         match self {
@@ -152,11 +161,7 @@ impl<'a, S: Sink> Tracks<'a, S> {
             &mut self.list[track as usize],
         );
         (open.state, open.since) = (None, now.time.max(open.since));
-        let mut seen = State::ALL
-            .iter()
-            .filter(|&&state| open.seen >> state as u8 & 1 == 1);
-        (track_info.end, track_info.is_active) =
-            (open.since, seen.any(|state| state.is_activity()));
+        (track_info.end, track_info.is_active) = (open.since, open.is_active());
         self.sink.change(
             track,
             Change {
@@ -167,6 +172,19 @@ impl<'a, S: Sink> Tracks<'a, S> {
                 lead: 0,
             },
         );
+    }
+
+    /// As [`Self::finish`] would give them.
+    pub fn so_far(&self, time: i64) -> Vec<Track> {
+        let track = |(track, open): (&Track, &Open)| match open.state {
+            None if open.has_begun => track.clone(),
+            _ => Track {
+                end: time.max(open.since),
+                is_active: open.is_active(),
+                ..track.clone()
+            },
+        };
+        self.list.iter().zip(&self.open).map(track).collect()
     }
 
     pub fn finish(mut self, time: i64) -> Vec<Track> {

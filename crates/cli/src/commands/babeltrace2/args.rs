@@ -75,9 +75,12 @@ pub struct Arguments {
     /// Keep only the time in which all the streams of a trace were recorded.
     #[arg(long, overrides_with = "stream_intersection")]
     pub stream_intersection: bool,
-    /// Changes nothing: the input is CTF.
+    /// With lttng-live, PATH is net://RELAY[:PORT]/host/HOST/SESSION, or net://RELAY[:PORT] to list the sessions.
     #[arg(short, long, value_enum, value_name = "FORMAT")]
-    input_format: Option<InputFormat>,
+    pub input_format: Option<InputFormat>,
+    /// Changes nothing: a live session is asked again every 20 ms.
+    #[arg(long, value_name = "US")]
+    retry_duration: Option<u64>,
     /// Write the events, nothing, or the text of one trace's metadata.
     #[arg(short, long, value_enum, value_name = "FORMAT", default_value = "text")]
     pub output_format: OutputFormat,
@@ -85,9 +88,10 @@ pub struct Arguments {
     pub jobs: Jobs,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum InputFormat {
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum InputFormat {
     Ctf,
+    LttngLive,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

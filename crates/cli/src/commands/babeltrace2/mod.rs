@@ -1,19 +1,21 @@
 //! `sillage babeltrace2`: a stand-in for scripts, with its peer's text and exit statuses.
 
 mod args;
+mod live;
 mod time;
 mod trim;
 
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Write};
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::CommandFactory;
+use sillage_model::pipeline::Batches;
 use sillage_model::{
-    Batch, ByteBuffer, GapKind, NANOS_PER_SECOND, NO_TIME, Notice, Severity, Stream,
+    Batch, ByteBuffer, GapKind, NANOS_PER_SECOND, NO_TIME, Notice, Recording, Severity, Stream,
 };
 use sillage_open::Options;
 use sillage_render::babeltrace::Babeltrace;
@@ -23,7 +25,7 @@ use crate::lines::Lines;
 use crate::progress::Progress;
 use crate::report::{self, Failure, Status};
 use crate::{Outcome, cleanup, peer};
-use args::{Arguments, OutputFormat, terminal_colors};
+use args::{Arguments, InputFormat, OutputFormat, terminal_colors};
 use trim::Trimmed;
 
 const OTHER_COMMANDS: [&str; 4] = ["run", "query", "list-plugins", "help"];
@@ -66,7 +68,17 @@ fn run(arguments: &Arguments) -> Outcome {
         ..Options::default()
     };
     options.ctf.like_babeltrace = true;
+    let is_live = match arguments.input_format {
+        Some(format) => format == InputFormat::LttngLive,
+        None => arguments.paths.iter().any(|it| {
+            matches!(
+                sillage_live::Address::parse(it),
+                Ok(sillage_live::Address::Relay(_))
+            )
+        }),
+    };
     let status = match arguments.output_format {
+        _ if is_live => live::run(arguments, options)?,
         OutputFormat::CtfMetadata => write_metadata(arguments, &options)?,
         OutputFormat::Dummy if arguments.has_text_flags() => {
             return Err(Failure::Usage(
@@ -149,7 +161,7 @@ fn paths_with_traces(paths: &[PathBuf], options: &Options) -> Vec<PathBuf> {
 }
 
 fn write_events(arguments: &Arguments, options: &Options) -> Outcome {
-    let style = arguments.style().map_err(Failure::Usage)?;
+    arguments.style().map_err(Failure::Usage)?;
     let paths = paths_with_traces(&arguments.paths, options);
     let (mut recording, _spools) =
         sillage_open::open(&paths, options).map_err(Failure::Unreadable)?;
@@ -164,29 +176,57 @@ fn write_events(arguments: &Arguments, options: &Options) -> Outcome {
         .notices
         .retain(|notice| notice.severity > Severity::Note && !is_moot(notice));
     // The events are all there, but scripts may rely on babeltrace2's failing.
-    let mut peer_fails = recording
+    let peer_fails = recording
         .notices
         .iter()
         .any(|notice| matches!(notice.code, "unused-space" | "unrelated-clocks"));
     let status = report::show_briefly(&recording.notices);
     let ranges = trim::ranges(arguments, &recording).map_err(Failure::Usage)?;
+    let (batches, out) = (
+        &mut Trimmed::new(&recording, &ranges),
+        &mut *destination(arguments)?,
+    );
+    let written = write_text(
+        arguments,
+        (&recording, &ranges),
+        (batches, arguments.jobs.count()),
+        out,
+    )?;
+    reset_colors()?;
+    Ok(status.max(written).max(Status::damaged_if(peer_fails)))
+}
 
+/// Whatever --color, -w and -o say.
+fn reset_colors() -> io::Result<()> {
+    let mut stdout = io::stdout();
+    stdout.write_all(terminal_colors().reset().as_bytes())?;
+    stdout.flush()
+}
+
+/// The batches have been cut to the `ranges`.
+fn write_text(
+    arguments: &Arguments,
+    (recording, ranges): (&Recording, &[RangeInclusive<i64>]),
+    (batches, jobs): (&mut dyn Batches, usize),
+    out: &mut (dyn Write + Send),
+) -> Outcome {
+    let (style, mut peer_fails) = (arguments.style().map_err(Failure::Usage)?, false);
     let is_text = arguments.output_format == OutputFormat::Text;
     let is_time_of_day = is_text && !style.clock.cycles && !style.clock.seconds;
     let (text, times) = (
-        Babeltrace::new(&recording, style),
-        Times::new(&recording, TimeStyle::Wall(arguments.zone())),
+        Babeltrace::new(recording, style),
+        Times::new(recording, TimeStyle::Wall(arguments.zone())),
     );
     let lines = Lines {
-        jobs: arguments.jobs.count(),
+        jobs,
         format: if is_text { &text } else { &Nothing },
-        out: &mut *destination(arguments)?,
+        out,
         progress: Progress::new(0, false),
         first_skip: 0,
         has_gaps_inline: false,
     };
     let written = lines.write(
-        &mut Trimmed::new(&recording, &ranges),
+        batches,
         |batch| {
             let first = batch.rows.first().filter(|_| batch.previous.is_none());
             if is_time_of_day && first.is_some_and(|row| row.time < 0 && row.time != NO_TIME) {
@@ -205,9 +245,5 @@ fn write_events(arguments: &Arguments, options: &Options) -> Outcome {
                 .map(|warning| warning + "\n")
         },
     )?;
-    // Whatever --color, -w and -o say.
-    let mut stdout = io::stdout();
-    stdout.write_all(terminal_colors().reset().as_bytes())?;
-    stdout.flush()?;
-    Ok(status.max(Status::damaged_if(written.is_damaged || peer_fails)))
+    Ok(Status::damaged_if(written.is_damaged || peer_fails))
 }

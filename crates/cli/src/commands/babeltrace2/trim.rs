@@ -119,16 +119,26 @@ impl<'a> Trimmed<'a> {
     }
 }
 
+/// `previous` is the last event that was kept, from one batch to the next.
+pub fn trim(
+    batch: &mut Batch,
+    recording: &Recording,
+    ranges: &[RangeInclusive<i64>],
+    previous: &mut Option<Row>,
+) {
+    if ranges.iter().any(|range| *range != ALL) {
+        batch.retain(&recording.classes, |event| {
+            ranges[event.class.trace].contains(&event.row.time)
+        });
+    }
+    batch.previous = *previous;
+    *previous = batch.rows.last().copied().or(*previous);
+}
+
 impl Batches for Trimmed<'_> {
     fn fill(&mut self, batch: &mut Batch) -> bool {
         let has_more = self.merge.fill(batch);
-        if self.ranges.iter().any(|range| *range != ALL) {
-            batch.retain(&self.recording.classes, |event| {
-                self.ranges[event.class.trace].contains(&event.row.time)
-            });
-        }
-        batch.previous = self.previous;
-        self.previous = batch.rows.last().copied().or(self.previous);
+        trim(batch, self.recording, self.ranges, &mut self.previous);
         has_more
     }
 

@@ -70,6 +70,16 @@ impl BareStream {
         Some(stream)
     }
 
+    /// For a file that is still arriving, whose first wrap its reader must tell of.
+    pub fn growing(layout: &Arc<Layout>, bodies: &Bodies, file: Arc<StreamFile>) -> Self {
+        Self {
+            layout: Arc::clone(layout),
+            file,
+            bodies: Arc::clone(bodies),
+            has_wrap_notice: true,
+        }
+    }
+
     fn class(&self) -> &StreamLayout {
         &self.layout.streams[0]
     }

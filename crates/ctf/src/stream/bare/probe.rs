@@ -1,12 +1,14 @@
 //! Decodes an event at any place of a file, and tells what it looks like.
 
+use std::sync::Arc;
+
 use sillage_model::{Chunk, Member, Type, Value, View};
 
 use super::BareStream;
 use crate::decode::{Counter, Fault, Input, Machine};
 
 use crate::stream::events::{Events, TimeBounds};
-use crate::stream::file::Window;
+use crate::stream::file::{StreamFile, Window};
 
 /// Smaller windows would be read anew for each step back in a search.
 const LEAST_WINDOW: usize = 16 << 10;
@@ -108,6 +110,10 @@ impl Probe {
             filler_start: None,
             stream,
         }
+    }
+
+    pub fn grow(&mut self, file: Arc<StreamFile>) {
+        (self.stream.file, self.filler_start) = (file, None);
     }
 
     pub fn size(&self) -> u64 {

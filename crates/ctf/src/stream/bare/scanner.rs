@@ -2,8 +2,9 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::Arc;
 
-use sillage_model::{Chunk, Gap, GapKind, Source};
+use sillage_model::{Chunk, Gap, GapKind, Source, Urgency};
 
 use super::BareStream;
 use super::evidence::{Habits, step};
@@ -14,6 +15,7 @@ use super::wraps::Wraps;
 use crate::decode::Fault;
 use crate::limits;
 use crate::stream::events::CHUNK_BYTES;
+use crate::stream::file::StreamFile;
 use crate::stream::search::LEAST_FILLER;
 
 /// Events that are looked at one by one before the quick way is tried again.
@@ -24,6 +26,10 @@ const UNTIMED_FILLER: u64 = 128;
 
 /// After damage, so many times the file's size may be read for large events.
 const STRAIN: u64 = 32;
+
+/// While bytes are still arriving: so many after a doubtful event are awaited before it is judged,
+/// and an event that ends within so many is taken to be on its way.
+const AWAITED: u64 = 16 << 10;
 
 pub struct Scanner {
     probe: Probe,
@@ -42,6 +48,8 @@ pub struct Scanner {
     has_resumed: bool,
     /// The size of the largest event that is read.
     reach: usize,
+    /// [`Urgency::End`] for a whole file.
+    urgency: Urgency,
 }
 
 /// What keeps the reading from going on after some events.
@@ -56,10 +64,8 @@ impl Source for Scanner {
         while chunk.rows.is_empty() && chunk.gap.is_none() {
             if let Some(gap) = self.gaps.pop_front() {
                 chunk.gap = Some(gap);
-            } else if self.is_at_end(self.place) {
+            } else if self.is_at_end(self.place) || !self.hurry(chunk) && !self.examine(chunk) {
                 return false;
-            } else if !self.hurry(chunk) {
-                self.examine(chunk);
             }
         }
         chunk.input_bytes = self.offset() - self.counted;
@@ -83,10 +89,17 @@ impl Scanner {
 
             has_resumed: false,
             reach: limits::EVENT_BYTES,
+            urgency: Urgency::End,
         }
     }
 
-    pub(super) fn offset(&self) -> u64 {
+    /// `file` is a longer form of the one so far.
+    pub fn grow(&mut self, file: Arc<StreamFile>, urgency: Urgency) {
+        self.probe.grow(file);
+        self.urgency = urgency;
+    }
+
+    pub fn offset(&self) -> u64 {
         self.place.byte()
     }
 
@@ -94,7 +107,7 @@ impl Scanner {
         self.search_end = end;
     }
 
-    pub(super) fn first_wrap(&self) -> Option<&(u64, String)> {
+    pub fn first_wrap(&self) -> Option<&(u64, String)> {
         self.wraps.first.as_ref()
     }
 
@@ -196,12 +209,23 @@ impl Scanner {
             && self.probe.filler_start() > 0
     }
 
-    /// Takes events one by one, and deals with any trouble among them.
-    fn examine(&mut self, chunk: &mut Chunk) {
-        let (events, miss) = self.look_ahead();
+    /// Takes events one by one, and deals with any trouble among them. Returns false if that needs more bytes.
+    fn examine(&mut self, chunk: &mut Chunk) -> bool {
+        let (events, mut miss) = self.look_ahead();
+        let left = self.probe.size() - events.last().map_or(self.place, |last| last.end).byte();
+        let is_cut = |miss: &mut Miss| matches!(miss.fault, Ok(Fault::Short(bits)) if bits / 8 < left + AWAITED);
+        let runs_out = self.urgency < Urgency::End && (left == 0 || miss.take_if(is_cut).is_some());
+        let may_judge =
+            self.urgency >= Urgency::Overdue || self.probe.size() - self.offset() >= 2 * AWAITED;
+        if runs_out && events.len() <= HELD * usize::from(self.urgency == Urgency::None)
+            || miss.is_some() && !may_judge
+        {
+            return false;
+        }
         let is_last = miss.is_some() || events.last().is_some_and(|last| self.is_at_end(last.end));
         let held = match miss {
             Some(_) => HELD.min(events.len()),
+            None if runs_out => HELD * usize::from(self.urgency == Urgency::None),
             None if is_last => 0,
             None => HELD.min(events.len() / 2),
         };
@@ -230,10 +254,11 @@ impl Scanner {
             }
             real += 1;
         }
-        match trouble {
+        match trouble.filter(|_| may_judge) {
             None => self.emit(&events[..real], chunk),
             Some(trouble) => self.recover(&events, resumed..real, &trouble, chunk),
         }
+        real > 0 || may_judge
     }
 
     fn emit(&mut self, events: &[Found], chunk: &mut Chunk) {

@@ -1,0 +1,122 @@
+//! Where a feed puts what it has decoded.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use sillage_model::{Declarations, Harvest, NO_TIME, Notice};
+use sillage_system::Map;
+use sillage_system::map::Placer;
+
+use crate::order::{Gate, Order};
+use crate::schema::Schema;
+use crate::{Failure, failure};
+
+/// Streams in all, with those that have ended.
+pub const MOST_STREAMS: usize = 100_000;
+
+pub struct Intake {
+    pub schema: Schema,
+    pub order: Order,
+    pub notices: Vec<Notice>,
+    /// Of the source, so far.
+    pub bytes: u64,
+    /// The time of the latest event that has come.
+    pub newest: i64,
+    /// By lane, the gate that tells how far it has been recorded, if it has one to itself.
+    pub own_gates: Vec<Option<Gate>>,
+    map: Option<Map>,
+    /// By trace, and by lane.
+    placers: HashMap<usize, Placer>,
+    counters: HashMap<usize, Option<u64>>,
+}
+
+impl Intake {
+    pub fn new(hold: Duration, map: Option<Map>) -> Self {
+        Self {
+            schema: Schema::default(),
+            order: Order::new(hold),
+            notices: Vec::new(),
+            bytes: 0,
+            newest: NO_TIME,
+            own_gates: Vec::new(),
+            map,
+            placers: HashMap::new(),
+            counters: HashMap::new(),
+        }
+    }
+
+    /// `trace` gets its number here, the first time.
+    pub fn declare(&mut self, trace: &mut Option<usize>, declared: Declarations) -> usize {
+        let trace = *trace.get_or_insert_with(|| self.schema.add_trace());
+        match Placer::new(&declared, self.map.as_ref()) {
+            Some(placer) => self.placers.insert(trace, placer),
+            None => self.placers.remove(&trace),
+        };
+        self.schema.declare(trace, declared);
+        trace
+    }
+
+    /// An empty harvest tells that the gate is silent. It `is_shared` if several streams come through it.
+    pub fn add(
+        &mut self,
+        trace: &mut Option<usize>,
+        (gate, is_shared): (Gate, bool),
+        harvest: Harvest,
+    ) -> Result<(), Failure> {
+        let Harvest {
+            declarations,
+            runs,
+            mut reached,
+            may_overlap,
+            notices,
+        } = harvest;
+        self.notices.extend(notices);
+        if let Some(declared) = declarations {
+            self.declare(trace, declared);
+        }
+        for (mut run, trace) in runs
+            .into_iter()
+            .filter(|run| run.end.is_some() || !run.chunks.is_empty())
+            .zip(trace.iter().copied().cycle())
+        {
+            let lane = self
+                .schema
+                .known_lane(trace, &run)
+                .unwrap_or(self.schema.lane_count());
+            if lane == MOST_STREAMS {
+                return Err(failure(
+                    "over-limit",
+                    run.path,
+                    format!("the limit is {MOST_STREAMS} streams"),
+                ));
+            }
+            let placer = self.placers.get(&trace);
+            let counter = placer.map(|placer| {
+                let counter = self.counters.entry(lane).or_default();
+                placer.place(&mut run, counter);
+                *counter
+            });
+            let mut times = run
+                .chunks
+                .iter()
+                .filter_map(|it| Some([it.rows.first()?.time, it.rows.last()?.time]))
+                .flatten();
+            let (first, last) = (
+                times.clone().find(|&time| time != NO_TIME),
+                times.next_back(),
+            );
+            if counter.flatten().is_some() {
+                reached = last.map(|time| time.saturating_add(1));
+            }
+            run.begin = run.begin.or(first);
+            self.newest = self.newest.max(last.unwrap_or(NO_TIME));
+            self.schema.adopt(trace, &mut run);
+            self.own_gates
+                .resize(self.own_gates.len().max(lane + 1), None);
+            self.own_gates[lane] = (!is_shared).then_some(gate);
+            self.order.add(lane, run.chunks, may_overlap);
+        }
+        self.order.reach(gate, reached);
+        Ok(())
+    }
+}
