@@ -8,6 +8,8 @@ use std::io::Write;
 use std::ops::Range;
 use std::path::Path;
 
+use sillage_synth::relay::Step;
+
 use crate::Result;
 
 const MAGIC: [u8; 4] = 0xc1fc_1fc1_u32.to_le_bytes();
@@ -107,6 +109,25 @@ impl Stream {
             add(&mut self.bytes, start + DISCARDED, discarded);
         }
     }
+}
+
+/// The packets of a stream file, as a relay has them.
+pub fn steps(file: &Path) -> Result<Vec<Step>> {
+    let (bytes, mut steps, mut offset) = (fs::read(file)?, Vec::new(), 0);
+    while let Some((events, size)) = extent(&bytes[offset..]) {
+        let packet = &bytes[offset..offset + size];
+        steps.push(Step::Packet {
+            offset: offset as u64,
+            content_bits: 8 * events.end as u64,
+            begin: load(packet, BEGIN),
+            end: load(packet, END),
+            discarded: load(packet, DISCARDED),
+            class: 0,
+            bytes: packet.into(),
+        });
+        offset += size;
+    }
+    Ok(steps)
 }
 
 /// Where the events of the packet that starts `bytes` are, and its size.

@@ -9,6 +9,7 @@ mod instruction_traces;
 mod intel_pt;
 mod kernel_tools;
 mod lengthen;
+mod live;
 mod measure;
 mod records;
 mod repeat;
@@ -57,6 +58,7 @@ enum Kind {
     Kernel,
     IntelPt,
     Coresight,
+    Live,
 }
 
 #[derive(Subcommand)]
@@ -120,6 +122,9 @@ fn run(arguments: Arguments) -> Result<()> {
     }
     if is_wanted(Kind::Coresight) {
         println!("{}", coresight::measure(&subject, &sets, rounds)?);
+    }
+    if is_wanted(Kind::Live) {
+        println!("{}", live::measure(&subject)?);
     }
     println!("{setting}");
     Ok(())

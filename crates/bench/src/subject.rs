@@ -58,7 +58,7 @@ impl Subject {
         command
     }
 
-    fn info<const N: usize>(&self, trace: &Path, keys: [&str; N]) -> Result<[u64; N]> {
+    pub fn info<const N: usize>(&self, trace: &Path, keys: [&str; N]) -> Result<[u64; N]> {
         let info: Value = serde_json::from_str(&output(
             &mut self.command("sillage info --format json TRACE", trace),
         )?)?;

@@ -129,16 +129,21 @@ impl Server {
     }
 
     fn peak_bytes(&self) -> Result<u64> {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
-        let kilobytes = status
-            .lines()
-            .find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
-        Ok(kilobytes
-            .ok_or("no VmHWM in /proc")?
-            .trim()
-            .parse::<u64>()?
-            * 1024)
+        peak_bytes(self.child.id())
     }
+}
+
+/// Of a process that is still running.
+pub fn peak_bytes(process: u32) -> Result<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status"))?;
+    let kilobytes = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+    Ok(kilobytes
+        .ok_or("no VmHWM in /proc")?
+        .trim()
+        .parse::<u64>()?
+        * 1024)
 }
 
 /// From an empty cache.

@@ -14,6 +14,7 @@ mod info;
 mod instruction_traces;
 mod layout;
 mod lint;
+mod live;
 mod manners;
 mod maps;
 mod perf;

@@ -19,6 +19,7 @@ mod itrace;
 mod layout;
 mod lint;
 mod linux;
+mod live;
 mod maps;
 mod meanings;
 mod perf;
@@ -37,7 +38,7 @@ use std::process::ExitCode;
 use libtest_mimic::{Arguments, Failed, Trial};
 
 fn main() -> ExitCode {
-    let groups: [(&str, Group); 23] = [
+    let groups: [(&str, Group); 24] = [
         ("valid", ctf::valid),
         ("invalid", ctf::invalid),
         ("disputed", disputed::trials),
@@ -50,6 +51,7 @@ fn main() -> ExitCode {
         ("layout", layout::trials),
         ("lint", lint::trials),
         ("catalogue", catalogue::trials),
+        ("live", live::trials),
         ("maps", maps::trials),
         ("meanings", meanings::trials),
         ("rtems", rtems::trials),

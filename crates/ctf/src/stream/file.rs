@@ -59,6 +59,14 @@ impl StreamFile {
         }))
     }
 
+    /// Bytes before this are no longer there.
+    pub fn start(&self) -> u64 {
+        match &self.handle {
+            Some(Content::Backlog(backlog)) => backlog.start(),
+            _ => 0,
+        }
+    }
+
     /// Fills as much of `buffer` as the file still has.
     fn read(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
         match &self.handle {

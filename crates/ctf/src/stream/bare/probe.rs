@@ -138,7 +138,7 @@ impl Probe {
             return start;
         };
         loop {
-            let from = start.saturating_sub(block);
+            let from = start.saturating_sub(block).max(self.stream.file.start());
             let bytes = self.bytes(from, (start - from) as usize);
             let count = bytes
                 .iter()
