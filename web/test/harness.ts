@@ -4,8 +4,9 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
+import type { Writable } from "node:stream";
 import { after, type TestContext } from "node:test";
 import type { BrowserContextOptions, Page } from "playwright-core";
 import type { Timeline } from "../src/api/types";
@@ -27,14 +28,20 @@ after(async () => {
 
 export interface Server {
   url: string;
+  stdin: Writable;
   stop: () => Promise<void>;
 }
 
-export async function serve(trace: string, ...flags: string[]): Promise<Server> {
+export function serve(trace: string, ...flags: string[]): Promise<Server> {
+  return serveIn(".", trace, ...flags);
+}
+
+export async function serveIn(cwd: string, trace: string, ...flags: string[]): Promise<Server> {
   const child = spawn(
-    process.env.SILLAGE ?? "../target/release/sillage",
+    resolve(process.env.SILLAGE ?? "../target/release/sillage"),
     ["view", trace, "--no-open", "--port", "0", ...flags],
     {
+      cwd,
       env: { ...process.env, SILLAGE_CACHE_DIR: join(scratch, "cache") },
     },
   );
@@ -48,7 +55,7 @@ export async function serve(trace: string, ...flags: string[]): Promise<Server> 
   stops.push(stop);
   const failed = closed.then(() => assert.fail(`sillage view ended: ${log}`));
   const [url] = (await Promise.race([once(createInterface(child.stdout), "line"), failed])) as [string];
-  return { url, stop };
+  return { url, stdin: child.stdin, stop };
 }
 
 /** A tab that fails its test on a script error, a breach of the security policy or a request to anywhere else. */
@@ -70,7 +77,7 @@ export class Driver {
   /** Whether reading pixels first waits for the rows to load. */
   waitsForData = true;
 
-  private constructor(
+  constructor(
     readonly page: Page,
     readonly timeline: Timeline,
   ) {}

@@ -68,6 +68,25 @@ export class Client {
   /** Told after each request whether the server answered. */
   onContact: (isReachable: boolean) => void = () => undefined;
 
+  /** `frame` is that of a live source which all questions are about. */
+  constructor(readonly frame?: number) {}
+
+  at(frame: number): Client {
+    const client = new Client(frame);
+    client.onContact = (isReachable) => this.onContact(isReachable);
+    return client;
+  }
+
+  /** Resolves to a new frame of all that has been kept of a live source. */
+  async hold(): Promise<number> {
+    return (await this.send<{ frame: number }>("live/hold", { method: "POST" })).frame;
+  }
+
+  /** Resolves to the path of the trace. */
+  async save(): Promise<string> {
+    return (await this.send<{ path: string }>("live/save", { method: "POST" })).path;
+  }
+
   status(): Promise<Status> {
     return this.get("status");
   }
@@ -162,13 +181,17 @@ export class Client {
     }
   }
 
-  private async get<T>(route: string, parameters: Parameters = {}, signal?: AbortSignal): Promise<T> {
+  private get<T>(route: string, parameters: Parameters = {}, signal?: AbortSignal): Promise<T> {
     const query = new URLSearchParams();
-    for (const [name, values] of Object.entries(parameters)) {
+    for (const [name, values] of Object.entries<Parameters[string]>({ ...parameters, frame: this.frame })) {
       for (const value of [values ?? []].flat()) if (value !== "") query.append(name, String(value));
     }
-    const response = await fetch(`api/${route}?${query.toString()}`, { signal }).catch((error: unknown) => {
-      if (signal?.aborted) throw error;
+    return this.send(`${route}?${query.toString()}`, { signal });
+  }
+
+  private async send<T>(address: string, request: RequestInit): Promise<T> {
+    const response = await fetch(`api/${address}`, request).catch((error: unknown) => {
+      if (request.signal?.aborted) throw error;
       this.onContact(false);
       throw new Error(UNREACHABLE);
     });

@@ -1,5 +1,6 @@
 // The server's answers. Times are nanoseconds since the trace's first event.
 import type { Calls } from "./calls";
+import type { Figures } from "./live";
 
 /** An index in `Timeline.tracks`. */
 export type TrackId = number;
@@ -12,6 +13,8 @@ export interface Status {
   total: number;
   error: string | null;
   title: string;
+  /** Only of a live source. */
+  live?: Partial<Figures>;
 }
 
 export type Pattern = "solid" | "rising" | "falling" | "bars" | "dots";
@@ -70,6 +73,8 @@ export interface Missing {
 export interface Timeline {
   title: string;
   facts: [label: string, text: string][];
+  /** As text, because a number would be rounded. */
+  origin_ns: string;
   origin_text: string;
   duration: number;
   events: number;

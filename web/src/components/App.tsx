@@ -3,6 +3,7 @@ import type { Viewer } from "../viewer/viewer";
 import { Help } from "./Help";
 import { useViewer, ViewerContext } from "./hooks";
 import { Legend } from "./Legend";
+import { LiveBar } from "./LiveBar";
 import { Panel } from "./Panel";
 import { Rows } from "./Rows";
 import { Strips } from "./Strips";
@@ -30,6 +31,7 @@ export function App({ viewer }: { viewer: Viewer }) {
       <div class="app">
         <TopBar />
         <main>
+          <LiveBar />
           <Strips />
           <Rows />
           <Panel />

@@ -39,8 +39,13 @@ const CALL_TOPICS: typeof TOPICS = {
   ],
 };
 
+const LIVE_TOPICS: typeof TOPICS = {
+  Live: [[["L"], "Hold the picture, or follow the present again"]],
+};
+
 function Dialog({ onClose }: { onClose: () => void }) {
-  const topics = useViewer().timeline.calls ? { ...TOPICS, ...CALL_TOPICS } : TOPICS;
+  const { timeline, follower } = useViewer();
+  const topics = { ...(follower && LIVE_TOPICS), ...TOPICS, ...(timeline.calls && CALL_TOPICS) };
   const ref = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => ref.current?.showModal(), []);
   return (

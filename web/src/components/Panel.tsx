@@ -62,7 +62,7 @@ function EmptyRowsToggle() {
   const viewer = useViewer("showsEmpty");
   const count = useMemo(
     () => viewer.sections.reduce((sum, it) => sum + it.tracks.length - it.activeTracks.length, 0),
-    [viewer],
+    [viewer.sections],
   );
   if (count === 0) return null;
   return (
@@ -75,6 +75,12 @@ function EmptyRowsToggle() {
       Show {formatCount(count, "empty row")}
     </label>
   );
+}
+
+/** A moving frame has nothing for the tabs. */
+function Pending() {
+  const { live } = useViewer("live").state;
+  return <p class="placeholder">{live?.failure ?? "Preparing all that was kept…"}</p>;
 }
 
 export function Panel() {
@@ -125,7 +131,7 @@ export function Panel() {
       </div>
       {Content && (
         <div class="content" role="tabpanel" style={{ height }}>
-          <Content />
+          {viewer.isMoving ? <Pending /> : <Content />}
         </div>
       )}
     </section>

@@ -88,20 +88,24 @@ function RowLabel({ id, section, top }: { id: TrackId; section: Section | null; 
   );
 }
 
-function lineLabel({ section, track, chart, y }: PlacedLine, offset: number) {
+function lineLabel({ section, track, chart, y }: PlacedLine, offset: number, keys?: readonly number[]) {
+  // Ids change from frame to frame, and a click is lost if its element is replaced meanwhile.
+  const keyOf = (id = -1) => keys?.[id] ?? id;
   if (chart) return <ChartLabel key={`chart ${chart.thread} ${chart.part}`} line={chart} top={y - offset} />;
-  if (track !== null) return <RowLabel key={track} id={track} section={section} top={y - offset} />;
-  return section && <Heading key={`section ${section.id}`} section={section} top={y - offset} />;
+  if (track !== null) return <RowLabel key={keyOf(track)} id={track} section={section} top={y - offset} />;
+  return section && <Heading key={`section ${keyOf(section.tracks[0])}`} section={section} top={y - offset} />;
 }
 
 export function RowLabels() {
-  const { pinned, listed, listTop } = useViewer(...SCREEN_KEYS, "row").screen;
+  const { screen, state } = useViewer(...SCREEN_KEYS, "row");
+  const { pinned, listed, listTop } = screen;
+  const keys = state.frame.live?.keys;
   return (
     <div class="labels">
       <div class="pinned-lines" style={{ height: listTop }}>
-        {pinned.map((line) => lineLabel(line, 0))}
+        {pinned.map((line) => lineLabel(line, 0, keys))}
       </div>
-      <div class="listed-lines">{listed.map((line) => lineLabel(line, listTop))}</div>
+      <div class="listed-lines">{listed.map((line) => lineLabel(line, listTop, keys))}</div>
     </div>
   );
 }

@@ -65,10 +65,11 @@ export function Rows() {
     };
   }, [viewer]);
 
+  // Not at each render: a new frame can come before the browser has told of a scroll, and would undo it.
   useLayoutEffect(() => {
     if (scroller.current && Math.abs(scroller.current.scrollTop - screen.scroll) >= 1)
       scroller.current.scrollTop = screen.scroll;
-  });
+  }, [screen.scroll, state.height]);
 
   return (
     <div class="rows">
@@ -100,7 +101,7 @@ export function Rows() {
           </div>
         </div>
       </div>
-      {layout.lines.length === 0 && (viewer.timeline.has_stacks ? <SampleRows /> : <NoRows />)}
+      {layout.lines.length === 0 && (viewer.timeline.has_stacks && !viewer.isMoving ? <SampleRows /> : <NoRows />)}
       <Tooltip origin={plot} />
     </div>
   );

@@ -39,7 +39,7 @@ export function Search() {
       input.current?.blur();
     } else {
       setText(match.text);
-      void goToOccurrence(viewer, match.text, direction);
+      viewer.whenStill(() => void goToOccurrence(viewer, match.text, direction));
     }
   };
 
@@ -83,6 +83,7 @@ export function Search() {
           setOpen(true);
         }}
         onFocus={(event) => {
+          viewer.follower?.hold();
           event.currentTarget.select();
           setCurrent(0);
           setOpen(true);

@@ -21,6 +21,23 @@ export function Progress({ status: { title, done, total } }: { status: Status })
   );
 }
 
+/** For a live source. */
+export function Waiting({ status: { title, phase, live } }: { status: Status }) {
+  const { trouble, ending } = live ?? {};
+  const isOver = phase !== "ready" && Boolean(ending);
+  return (
+    <div class="splash">
+      <Logo />
+      <h1>
+        {phase === "ready" ? "Opening" : isOver ? "No events came from" : "Waiting for events from"} {title}
+      </h1>
+      {!isOver && <progress aria-label="Waiting" />}
+      {ending && <p>{ending}</p>}
+      {trouble && trouble !== ending && <p>{trouble}</p>}
+    </div>
+  );
+}
+
 export function Failure({ message }: { message: string }) {
   return (
     <div class="splash" role="alert">

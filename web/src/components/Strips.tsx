@@ -1,14 +1,14 @@
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useMemo, useState } from "preact/hooks";
 import type { Axis } from "../api/calls";
 import { AXIS_HEIGHT, drawAxis, drawOverview, outlineTitle, OVERVIEW_HEIGHT, type Outline } from "../draw/strips";
 import { formatDuration } from "../logic/format";
 import { length } from "../logic/span";
+import { OVERVIEW_BUCKETS } from "../viewer/frame";
 import { overviewGrip, pressOverview, pressTimeline, turnWheel } from "../viewer/gestures";
-import { show, zoomBy } from "../viewer/navigation";
+import { showWhole, zoomBy } from "../viewer/navigation";
 import { useCanvas, useViewer } from "./hooks";
 import { IconButton } from "./Icon";
 
-const OVERVIEW_BUCKETS = 4096;
 const CURSORS = { begin: "ew-resize", end: "ew-resize", window: "grab", outside: "crosshair" };
 
 function VisibleTime() {
@@ -20,14 +20,26 @@ function VisibleTime() {
   );
 }
 
+function AxisCorner() {
+  const { state, timeline, isMoving } = useViewer("axis");
+  if (isMoving) return <div class="corner">Time before the latest event</div>;
+  const isTime = state.axis === "time";
+  return (
+    <div class="corner" title={isTime && timeline.events > 0 ? "Times count from the trace's first event" : undefined}>
+      <span>{isTime ? `Time since ${timeline.origin_text}` : "Instructions that each thread has run"}</span>
+    </div>
+  );
+}
+
 const NO_OUTLINE: Outline = { busy: null, depths: null };
 
 function useOutline(): Outline {
   const viewer = useViewer("axis");
-  const { axis } = viewer.state;
+  const { axis, frame } = viewer.state;
+  const loaded = useMemo(() => frame.live && { busy: frame.live.overview, depths: null }, [frame]);
   const [outlines, setOutlines] = useState<Partial<Record<Axis, Outline>>>({});
   useEffect(() => {
-    if (outlines[axis]) return;
+    if (loaded ?? outlines[axis]) return;
     const { client, timeline } = viewer;
     const hasCpus = !timeline.calls || timeline.tracks.some((track) => track.kind === "cpu" && track.active);
     const hasDepths = timeline.calls && (axis === "instructions" || timeline.calls.times);
@@ -39,7 +51,7 @@ function useOutline(): Outline {
       (error: unknown) => viewer.report(error),
     );
   }, [viewer, axis]);
-  return outlines[axis] ?? NO_OUTLINE;
+  return loaded ?? outlines[axis] ?? NO_OUTLINE;
 }
 
 /** The overview of the whole trace, and the axis. */
@@ -56,7 +68,7 @@ export function Strips() {
   const axisCanvas = useCanvas(
     () => AXIS_HEIGHT,
     ["axis", "view", "range", "cursor"],
-    (context) => drawAxis(context, viewer.state),
+    (context) => drawAxis(context, viewer.state, viewer.zero),
   );
   return (
     <>
@@ -65,7 +77,7 @@ export function Strips() {
           <VisibleTime />
           <IconButton icon="minus" label="Zoom out (S)" onClick={() => zoomBy(viewer, 2)} />
           <IconButton icon="plus" label="Zoom in (W)" onClick={() => zoomBy(viewer, 0.5)} />
-          <IconButton icon="whole" label="Whole trace (0)" onClick={() => show(viewer, viewer.bounds)} />
+          <IconButton icon="whole" label="Whole trace (0)" onClick={() => showWhole(viewer)} />
         </div>
         <canvas
           ref={overviewCanvas}
@@ -77,12 +89,7 @@ export function Strips() {
         />
       </div>
       <div class="strip axis">
-        <div
-          class="corner"
-          title={isTime && viewer.timeline.events > 0 ? "Times count from the trace's first event" : undefined}
-        >
-          <span>{isTime ? `Time since ${viewer.timeline.origin_text}` : "Instructions that each thread has run"}</span>
-        </div>
+        <AxisCorner />
         <canvas
           ref={axisCanvas}
           role="img"

@@ -44,11 +44,11 @@ export function TopBar() {
       <Logo />
       <h1 title={title}>{title}</h1>
       <p class="facts" title={facts.map(([label, text]) => `${label}: ${text}`).join("\n")}>
-        {viewer.limits.axes.includes("time") && (
+        {viewer.limits.axes.includes("time") && !viewer.isMoving && (
           <span>{formatDuration(calls ? length(viewer.limits.bounds) : duration)}</span>
         )}
         {calls && <span>{formatCount(instructions, "instruction")}</span>}
-        {(events > 0 || !calls) && <span>{formatCount(events, "event")}</span>}
+        {(events > 0 || !calls) && !viewer.isMoving && <span>{formatCount(events, "event")}</span>}
         {facts.slice(0, FACTS_SHOWN).map(([label, text]) => (
           <span key={label} title={label}>
             {text}

@@ -61,14 +61,7 @@ function Threads({ answer, path: { threads } }: { answer: Why; path: Path }) {
 
 function Answer({ answer, path }: { answer: Why; path: Path }) {
   const viewer = useViewer();
-  const copy = async () => {
-    try {
-      await navigator.clipboard.writeText(whyText(answer, viewer.timeline.tracks[answer.track]?.label ?? ""));
-      viewer.say("Copied.");
-    } catch {
-      viewer.say("The browser does not let this page copy.");
-    }
-  };
+  const copy = () => viewer.copy(whyText(answer, viewer.timeline.tracks[answer.track]?.label ?? ""));
   return (
     <>
       <p class="toolbar">

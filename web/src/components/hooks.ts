@@ -6,8 +6,9 @@ import type { Viewer } from "../viewer/viewer";
 
 export const ViewerContext = createContext<Viewer | null>(null);
 
-/** The viewer. The component is rendered again whenever one of `keys` changes in its state. */
-export function useViewer(...keys: (keyof State)[]): Viewer {
+/** The viewer. The component is rendered again whenever the frame or one of `watched` changes in its state. */
+export function useViewer(...watched: (keyof State)[]): Viewer {
+  const keys = ["frame" as const, ...watched];
   const viewer = useContext(ViewerContext);
   if (!viewer) throw new Error("useViewer is used outside App");
   const [, refresh] = useReducer((count: number) => count + 1, 0);
@@ -54,7 +55,7 @@ export function useCanvas(
     const schedule = () => {
       frame ||= requestAnimationFrame(paint);
     };
-    const stop = viewer.watch(["width", "height", "ratio", "colors", ...keys], schedule);
+    const stop = viewer.watch(["frame", "width", "height", "ratio", "colors", ...keys], schedule);
     schedule();
     return () => {
       stop();

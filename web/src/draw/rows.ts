@@ -46,7 +46,9 @@ export function drawRows(context: CanvasRenderingContext2D, raster: Raster, view
   const { view, colors, width, height } = state;
   const { ratio } = raster;
   const { palette, tint } = rowBrushes(timeline, state);
-  const gridLines = ticks(view, width, state.axis).map((tick) => Math.round(xOf(view, raster.width, tick.time)));
+  const gridLines = ticks(view, width, state.axis, viewer.zero).map((tick) =>
+    Math.round(xOf(view, raster.width, tick.time)),
+  );
   const paintLosses = lossPainter(viewer, raster);
   const paintChart = chartPainter(viewer, raster);
 

@@ -99,7 +99,7 @@ export function drawOverview(
   }
 }
 
-export function drawAxis(context: CanvasRenderingContext2D, state: State): void {
+export function drawAxis(context: CanvasRenderingContext2D, state: State, zero: number): void {
   const { view, width, colors, range } = state;
   context.fillStyle = toCss(colors.ground);
   context.fillRect(0, 0, width + 1, AXIS_HEIGHT);
@@ -110,7 +110,7 @@ export function drawAxis(context: CanvasRenderingContext2D, state: State): void 
   const half = context.measureText(rangeText).width / 2 + 7;
   const middle = isRangeInView ? (Math.max(range.begin, view.begin) + Math.min(range.end, view.end)) / 2 : 0;
   const badgeX = clamp(xOf(view, width, middle), half, width - half);
-  for (const { time, label } of ticks(view, width, state.axis)) {
+  for (const { time, label } of ticks(view, width, state.axis, zero)) {
     const x = Math.round(xOf(view, width, time));
     const right = x + 5 + context.measureText(label).width;
     const isCovered = isRangeInView && right > badgeX - half && x < badgeX + half;

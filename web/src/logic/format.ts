@@ -1,6 +1,6 @@
 // Times and counts as text.
 import type { Axis } from "../api/calls";
-import { length, type Span } from "./span";
+import { clamp, length, shift, type Span } from "./span";
 
 const UNITS = [
   { name: "s", digits: 9 },
@@ -32,6 +32,14 @@ export function formatCount(count: number, noun: string): string {
   return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+/** In powers of 1024, as `--max-size` counts. */
+export function formatBytes(bytes: number): string {
+  const units = ["B", "KiB", "MiB", "GiB", "TiB"];
+  const power = clamp(Math.floor(Math.log2(bytes) / 10), 0, units.length - 1);
+  const size = bytes / 1024 ** power;
+  return `${Number(size.toFixed(size < 10 ? 1 : 0))} ${units[power] ?? ""}`;
+}
+
 export function formatPercent(share: number): string {
   if (share > 0 && share < 0.01) return "<1%";
   return share < 1 && share > 0.99 ? ">99%" : `${Math.round(share * 100)}%`;
@@ -47,8 +55,9 @@ export interface Tick {
   label: string;
 }
 
-/** Round places within the view, far enough apart for their labels. */
-export function ticks(view: Span, width: number, axis: Axis = "time"): Tick[] {
+/** Places within `shown` that are round when counted from `zero`, far enough apart for their labels. */
+export function ticks(shown: Span, width: number, axis: Axis = "time", zero = 0): Tick[] {
+  const view = shift(shown, -zero);
   const unit = unitFor(Math.max(view.end, -view.begin));
   const format = (place: number, step: number) =>
     axis === "time" ? formatTime(place, step, unit) : Math.round(place).toLocaleString("en-US");
@@ -59,6 +68,6 @@ export function ticks(view: Span, width: number, axis: Axis = "time"): Tick[] {
   const first = Math.ceil(view.begin / step);
   return Array.from({ length: Math.floor(view.end / step) - first + 1 }, (_, i) => {
     const time = (first + i) * step;
-    return { time, label: time === 0 ? "0" : format(time, step) };
+    return { time: time + zero, label: time === 0 ? "0" : format(time, step) };
   });
 }

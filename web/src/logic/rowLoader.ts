@@ -5,7 +5,7 @@ import { latestOnly, sleep } from "./latest";
 import type { RowCache } from "./rowCache";
 import { length, type Span } from "./span";
 
-const MOST_TRACKS = 256;
+export const MOST_TRACKS = 256;
 const MOST_BUCKETS = 8192;
 /** Loaded on each side of the view, as a share of it. */
 const MARGIN = 0.3;

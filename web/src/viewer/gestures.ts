@@ -53,19 +53,30 @@ export function drag(
 /** A press on the rows, or on the axis, where a range takes in all threads. */
 export function pressTimeline(viewer: Viewer, press: PointerEvent, isOnRows: boolean): void {
   if (press.button > 1) return;
-  const { view: firstView, width, scroll } = viewer.state;
+  const { width } = viewer.state;
+  const firstView = viewer.keep(viewer.state.view);
+  const lineAt = (y: number) => (isOnRows ? viewer.screen.lineAt(y) : undefined);
+  // Folding a group is no reason to stop following.
+  if (lineAt(pointIn(press.currentTarget as Element, press).y)?.track !== null) viewer.follower?.hold();
+  let { frame, scroll } = viewer.state;
+  let lastRise = 0;
   const click = ({ x, y }: Point) => {
-    const line = isOnRows ? viewer.screen.lineAt(y) : undefined;
+    const line = lineAt(y);
     if (line?.section && line.track === null) toggleSection(viewer, line.section.id);
     else if (line) void selectAt(viewer, x, y);
-    else if (!isOnRows) viewer.set({ cursor: Math.round(timeAt(firstView, width, x)) });
+    else if (!isOnRows) viewer.set({ cursor: Math.round(timeAt(firstView(), width, x)) });
   };
   const pan = (from: Point, to: Point) => {
-    show(viewer, shift(firstView, ((from.x - to.x) / width) * length(firstView)));
-    if (isOnRows) viewer.set({ scroll: Math.max(0, scroll + from.y - to.y) });
+    show(viewer, shift(firstView(), ((from.x - to.x) / width) * length(firstView())));
+    // The held frame can come in the middle of a drag, with more rows above those in sight.
+    if (frame !== viewer.state.frame) [frame, scroll] = [viewer.state.frame, viewer.state.scroll - lastRise];
+    lastRise = from.y - to.y;
+    if (isOnRows) viewer.set({ scroll: Math.max(0, scroll + lastRise) });
   };
   const selectRange = (from: Point, to: Point) => {
-    const times = [timeAt(firstView, width, from.x), timeAt(viewer.state.view, width, clamp(to.x, 0, width))];
+    const times = [timeAt(firstView(), width, from.x), timeAt(viewer.state.view, width, clamp(to.x, 0, width))].map(
+      (time) => Math.max(time, viewer.reach.begin),
+    );
     const begin = Math.floor(Math.min(...times));
     const touched = isOnRows ? viewer.screen.tracksBetween(Math.min(from.y, to.y), Math.max(from.y, to.y)) : [];
     const tracks = [...new Set(touched.flatMap((track) => threadOf(viewer.timeline, track) ?? []))];
@@ -93,16 +104,21 @@ export function overviewGrip({ state, bounds }: Viewer, x: number): "begin" | "e
 
 export function pressOverview(viewer: Viewer, press: PointerEvent): void {
   if (press.button !== 0) return;
-  const { view, width } = viewer.state;
+  viewer.follower?.hold();
+  const { width } = viewer.state;
+  const firstView = viewer.keep(viewer.state.view);
   const grip = overviewGrip(viewer, press.offsetX);
-  const time = (x: number) => timeAt(viewer.bounds, width, clamp(x, 0, width));
+  // The scale under the pointer stays, though the held frame come meanwhile.
+  const firstBounds = viewer.keep(viewer.bounds);
+  const time = (x: number) => timeAt(firstBounds(), width, clamp(x, 0, width));
   const move = (from: Point, to: Point) => {
+    const view = firstView();
     const fixed = grip === "begin" ? view.end : grip === "end" ? view.begin : time(from.x);
     if (grip === "window") show(viewer, shift(view, time(to.x) - fixed));
     else show(viewer, { begin: Math.min(fixed, time(to.x)), end: Math.max(fixed, time(to.x)) });
   };
   drag(press, move, (wasClick, at) => {
-    if (wasClick) show(viewer, centreOn(view, time(at.x)));
+    if (wasClick) show(viewer, centreOn(firstView(), time(at.x)));
   });
 }
 

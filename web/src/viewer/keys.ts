@@ -1,5 +1,5 @@
 import { fitCall, stepCall, switchAxis } from "./calls";
-import { fitSelection, moveRow, panBy, show, togglePin, zoomBy } from "./navigation";
+import { fitSelection, moveRow, panBy, showWhole, togglePin, zoomBy } from "./navigation";
 import { stopSearching } from "./occurrences";
 import { clearSelection, step } from "./selection";
 import type { Viewer } from "./viewer";
@@ -20,7 +20,7 @@ const MOVES: Record<string, ((viewer: Viewer, seconds: number) => void) | undefi
 };
 
 function sideways(viewer: Viewer, direction: "previous" | "next"): void {
-  void (viewer.state.call ? stepCall(viewer, direction) : step(viewer, direction));
+  viewer.whenStill(() => void (viewer.state.call ? stepCall(viewer, direction) : step(viewer, direction)));
 }
 
 function upOrDown(viewer: Viewer, direction: 1 | -1): void {
@@ -37,7 +37,7 @@ const COMMANDS: Record<string, ((viewer: Viewer) => void) | undefined> = {
   arrowdown: (viewer) => upOrDown(viewer, 1),
   f: (viewer) => (viewer.state.call ? fitCall(viewer) : fitSelection(viewer)),
   i: (viewer) => void switchAxis(viewer),
-  "0": (viewer) => show(viewer, viewer.bounds),
+  "0": showWhole,
   p: (viewer) => {
     const track = viewer.state.row ?? viewer.state.hover?.track;
     if (track === undefined) viewer.say("Click a row first, then pin it.");
@@ -47,7 +47,8 @@ const COMMANDS: Record<string, ((viewer: Viewer) => void) | undefined> = {
     if (viewer.state.axis === "time") viewer.set({ tab: viewer.state.tab === "events" ? null : "events" });
     else viewer.say("Events have a place only on the time axis.");
   },
-  y: explainLatest,
+  y: (viewer) => viewer.whenStill(() => explainLatest(viewer)),
+  l: ({ follower }) => (follower?.isFollowing ? follower.hold() : follower?.follow()),
   "/": () => document.getElementById("search")?.focus(),
   "?": (viewer) => viewer.set({ showsHelp: true }),
   escape: (viewer) => {

@@ -9,7 +9,11 @@ import type { Viewer } from "./viewer";
 const LEAST_SHARE = 0.1;
 
 export function show(viewer: Viewer, view: Span): void {
-  viewer.set({ view: confine(view, viewer.bounds) });
+  viewer.set({ view: confine(view, viewer.reach) });
+}
+
+export function showWhole(viewer: Viewer): void {
+  viewer.whenStill(() => show(viewer, viewer.bounds));
 }
 
 export function panBy(viewer: Viewer, pixels: number): void {
@@ -20,7 +24,7 @@ export function panBy(viewer: Viewer, pixels: number): void {
 /** Around the point `x` pixels across the rows. */
 export function zoomBy(viewer: Viewer, factor: number, x = viewer.state.width / 2): void {
   const { view, width } = viewer.state;
-  viewer.set({ view: zoom(view, factor, clamp(x / width, 0, 1), viewer.bounds) });
+  viewer.set({ view: zoom(view, factor, clamp(x / width, 0, 1), viewer.reach) });
 }
 
 export function bringIntoView(viewer: Viewer, time: number): void {
@@ -38,7 +42,8 @@ export function bringSpanIntoView(viewer: Viewer, span: Span): void {
 export function fitSelection(viewer: Viewer): void {
   const { axis, range, selection, place, why } = viewer.state;
   const span = axis === "time" ? (place ?? range ?? selection?.interval ?? why?.answer) : range;
-  show(viewer, span ? frame(span) : viewer.bounds);
+  if (span) show(viewer, frame(span));
+  else showWhole(viewer);
 }
 
 export function toggleSection(viewer: Viewer, id: number): void {

@@ -30,11 +30,12 @@ function queryOf({ track, time, slack }: Aim & { track: TrackId }): IntervalQuer
 
 export function followPointer(viewer: Viewer): void {
   const update = latestOnly(async () => {
-    const { pointer, axis } = viewer.state;
+    const { pointer, axis, frame } = viewer.state;
     const target = pointer && aimAt(viewer, pointer.x, pointer.y);
     const interval = target && (await viewer.client.interval(queryOf(target)).catch(() => null));
     const aim = pointer && chartAimAt(viewer, pointer.x, pointer.y);
     const span = aim?.bar.count === 1 ? await viewer.client.span(spanQueryOf(aim, axis)).catch(() => null) : null;
+    if (frame !== viewer.state.frame) return;
     viewer.set({
       hover: target && { track: target.track, interval, mix: target.mix },
       chartHover: aim && { ...aim, span },
@@ -44,6 +45,11 @@ export function followPointer(viewer: Viewer): void {
   viewer.watch(["pointer"], () => update(undefined));
   // While the rows move under a still pointer, nobody reads the tooltip.
   viewer.watch(["view", "scroll"], () => {
+    // Rows that follow the present never rest.
+    if (viewer.follower?.isFollowing) {
+      update(undefined);
+      return;
+    }
     viewer.set({ hover: null, chartHover: null });
     clearTimeout(timer);
     timer = window.setTimeout(() => update(undefined), SETTLE_MILLISECONDS);
@@ -106,6 +112,11 @@ function showSelection(viewer: Viewer): void {
   viewer.set({ range: null, cursor: null, place: null, tab: viewer.state.tab === "events" ? "events" : "selection" });
 }
 
+async function selectAim(viewer: Viewer, target: Aim & { track: TrackId }, isLatest: () => boolean): Promise<void> {
+  if (await select(viewer, queryOf(target), isLatest)) showSelection(viewer);
+  else if (isLatest()) viewer.set({ selection: null, picked: null, range: null, row: target.track, ...NO_CALL });
+}
+
 export async function selectAt(viewer: Viewer, x: number, y: number): Promise<void> {
   const inChart = chartAimAt(viewer, x, y);
   if (inChart && (await selectSpan(viewer, spanQueryOf(inChart, viewer.state.axis)))) {
@@ -114,8 +125,11 @@ export async function selectAt(viewer: Viewer, x: number, y: number): Promise<vo
   const target = aimAt(viewer, x, y);
   if (inChart || !target) return;
   const isLatest = viewer.beginSelecting();
-  if (await select(viewer, queryOf(target), isLatest)) showSelection(viewer);
-  else if (isLatest()) viewer.set({ selection: null, picked: null, range: null, row: target.track, ...NO_CALL });
+  viewer.whenStill((link) => {
+    const track = link ? link.tracks.get(target.track) : target.track;
+    const time = target.time + (link?.offset ?? 0);
+    if (track !== undefined && isLatest()) void selectAim(viewer, { ...target, track, time }, isLatest);
+  });
 }
 
 /** Nobody steps to the nothing between two spans. */

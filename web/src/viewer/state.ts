@@ -1,4 +1,5 @@
 import type { ChartSpan, LaneId } from "../api/calls";
+import type { Figures } from "../api/live";
 import type { EntryName } from "../api/reference";
 import type { Interval, Moment, TrackId } from "../api/types";
 import type { Why } from "../api/why";
@@ -8,6 +9,7 @@ import type { Bar } from "../logic/lanes";
 import type { Path } from "../logic/path";
 import type { Aim } from "../logic/row";
 import type { Span } from "../logic/span";
+import type { Frame } from "./frame";
 
 /** Where a link leads. A case on a thread that has no row has only its times. */
 export interface Place extends Span {
@@ -35,8 +37,22 @@ export interface ChartHover extends LaneId {
   span: ChartSpan | null;
 }
 
-/** All that the page shows, beside the trace. What the URL keeps is in `Bookmark`. */
+export interface Live {
+  /** A moving frame stays on screen while the held one is `preparing`, and is `stopped` there if that fails. */
+  mode: "following" | "preparing" | "held" | "stopped";
+  figures: Figures;
+  /** How many events had come when the picture stopped. */
+  eventsAtHold: number;
+  /** Why it is `stopped`. */
+  failure: string | null;
+}
+
+/** All that the page shows. What the URL keeps is in `Bookmark`. */
 export interface State extends Bookmark {
+  /** All times and ids are this frame's. */
+  frame: Frame;
+  /** `null` for a stored trace. */
+  live: Live | null;
   /** Of the rows' canvas, in CSS pixels. */
   width: number;
   height: number;

@@ -21,15 +21,19 @@ export function followUrl(viewer: Viewer): void {
   let timer = 0;
   const write = () => {
     timer = 0;
-    const hash = toHash(viewer.state, viewer.limits);
-    history.replaceState(null, "", hash ? `#${hash}` : location.pathname);
+    const { state, limits, isMoving } = viewer;
+    // The times and the rows of a moving frame are gone in a moment.
+    const hash = toHash(isMoving ? { ...fromHash("", limits), theme: state.theme } : state, limits);
+    if (hash !== location.hash.slice(1)) history.replaceState(null, "", hash ? `#${hash}` : location.pathname);
   };
   viewer.watch(Object.keys(fromHash("", viewer.limits)) as (keyof Bookmark)[], () => {
     timer ||= window.setTimeout(write, WRITE_MILLISECONDS);
   });
-  addEventListener("hashchange", (event) => {
-    viewer.set({ ...fromHash(new URL(event.newURL).hash, viewer.limits), selection: null, call: null, row: null });
-    restoreSelection(viewer);
-  });
+  addEventListener("hashchange", (event) =>
+    viewer.whenStill(() => {
+      viewer.set({ ...fromHash(new URL(event.newURL).hash, viewer.limits), selection: null, call: null, row: null });
+      restoreSelection(viewer);
+    }),
+  );
   restoreSelection(viewer);
 }

@@ -2,23 +2,28 @@
 import type { Axis } from "../api/calls";
 import { messageOf, type Client } from "../api/client";
 import type { Timeline } from "../api/types";
-import { Charts, extents } from "../logic/charts";
+import type { Follower } from "../live/follower";
+import type { Charts } from "../logic/charts";
 import { boundsOn, fromHash, type Limits, type Tab } from "../logic/hash";
-import { LaneCache, laneLoader, type LaneNeed } from "../logic/lanes";
+import { laneLoader, type LaneCache, type LaneNeed } from "../logic/lanes";
 import { Layout, Screen } from "../logic/layout";
-import { spanRows, type SpanRows } from "../logic/nesting";
-import { RowCache } from "../logic/rowCache";
+import type { SpanRows } from "../logic/nesting";
+import type { RowCache } from "../logic/rowCache";
 import { rowLoader, type Need } from "../logic/rowLoader";
 import type { Section } from "../logic/sections";
-import type { Span } from "../logic/span";
+import { confine, shift, type Span } from "../logic/span";
+import type { Succession } from "../logic/succession";
+import type { Frame } from "./frame";
 import type { State } from "./state";
 import { applyTheme } from "./theme";
 
 const TOAST_MILLISECONDS = 4000;
-const ROWS_AHEAD = 12;
+export const ROWS_AHEAD = 12;
 const LANES_AHEAD = 4;
+/** How far back a view may go before the held frame tells where the events begin: a day. */
+const UNKNOWN_PAST = 86_400e9;
 
-const LAYOUT_KEYS = ["toggled", "folded", "showsEmpty", "axis", "levels"] as const;
+const LAYOUT_KEYS = ["frame", "toggled", "folded", "showsEmpty", "axis", "levels"] as const;
 /** What `Viewer.screen` depends on. */
 export const SCREEN_KEYS = [...LAYOUT_KEYS, "pins", "why", "scroll", "height"] as const;
 
@@ -29,39 +34,36 @@ function firstTab({ calls, tracks, has_stacks: hasStacks }: Timeline): Tab | nul
   return hasStacks && !tracks.some((track) => track.active) ? "flame" : null;
 }
 
+export function layoutOf({ frame, toggled, folded, showsEmpty, axis, levels }: State): Layout {
+  const calls = { charts: frame.charts, axis, levels };
+  return new Layout(frame.sections, toggled, showsEmpty, calls, { rows: frame.spans, folded });
+}
+
+export function screenOf({ axis, pins, why, scroll, height }: State, layout: Layout): Screen {
+  const above = why ? [...new Set([...why.path.gathered, ...pins])] : pins;
+  return new Screen(layout, axis === "time" ? above : [], scroll, height);
+}
+
 export class Viewer {
-  readonly limits: Limits;
-  readonly cache = new RowCache();
-  readonly charts: Charts;
-  readonly spans: SpanRows;
-  readonly lanes = new LaneCache();
   state: State;
   layout: Layout;
   screen: Screen;
+  /** Of a live source. */
+  follower: Follower | null = null;
   private readonly watchers = new Set<{ keys: readonly (keyof State)[]; notify: () => void }>();
-  private readonly need: (need: Need) => boolean;
-  private readonly needLanes: (need: LaneNeed) => boolean;
+  private loaders: { rows: (need: Need) => boolean; lanes: (need: LaneNeed) => boolean };
   private toastTimer = 0;
   private selections = 0;
 
-  constructor(
-    readonly client: Client,
-    readonly timeline: Timeline,
-    readonly sections: Section[],
-  ) {
-    this.charts = new Charts(timeline.calls);
-    this.spans = spanRows(timeline);
-    const { tracks, groups } = timeline;
-    this.limits = {
-      ...extents(timeline),
-      tracks: tracks.length,
-      groups: groups.length,
-      threads: this.charts.threads.length,
-    };
-    const bookmark = fromHash(location.hash, this.limits);
+  constructor(frame: Frame) {
+    const asked = fromHash(location.hash, frame.limits);
+    // The times and the rows of a URL mean nothing in a moving frame.
+    const bookmark = frame.isMoving ? { ...fromHash("", frame.limits), theme: asked.theme } : asked;
     this.state = {
       ...bookmark,
-      tab: bookmark.tab ?? firstTab(timeline),
+      frame,
+      live: null,
+      tab: frame.isMoving ? null : (bookmark.tab ?? firstTab(frame.timeline)),
       ...applyTheme(bookmark.theme),
       width: 0,
       height: 0,
@@ -83,15 +85,45 @@ export class Viewer {
       isReachable: true,
       toast: null,
     };
-    this.layout = this.newLayout();
-    this.screen = this.newScreen();
-    const onSettled = (error: unknown) => {
-      if (error) this.report(error);
-      this.set({ loads: this.state.loads + 1 });
-    };
-    this.need = rowLoader(client, this.cache, this.limits.bounds, onSettled);
-    this.needLanes = laneLoader(client, this.lanes, onSettled);
-    client.onContact = (isReachable) => this.set({ isReachable });
+    this.layout = layoutOf(this.state);
+    this.screen = screenOf(this.state, this.layout);
+    this.loaders = this.newLoaders();
+  }
+
+  get client(): Client {
+    return this.state.frame.client;
+  }
+
+  get timeline(): Timeline {
+    return this.state.frame.timeline;
+  }
+
+  get sections(): Section[] {
+    return this.state.frame.sections;
+  }
+
+  get limits(): Limits {
+    return this.state.frame.limits;
+  }
+
+  get cache(): RowCache {
+    return this.state.frame.cache;
+  }
+
+  get lanes(): LaneCache {
+    return this.state.frame.lanes;
+  }
+
+  get charts(): Charts {
+    return this.state.frame.charts;
+  }
+
+  get spans(): SpanRows {
+    return this.state.frame.spans;
+  }
+
+  get isMoving(): boolean {
+    return this.state.frame.isMoving;
   }
 
   /** The whole trace, along the current axis. */
@@ -103,24 +135,49 @@ export class Viewer {
     return boundsOn(axis, this.limits);
   }
 
-  private newLayout(): Layout {
-    const { toggled, folded, showsEmpty, axis, levels } = this.state;
-    const calls = { charts: this.charts, axis, levels };
-    return new Layout(this.sections, toggled, showsEmpty, calls, { rows: this.spans, folded });
+  /** Where the view may go. A move back from a moving frame ends in the held one, which has the past. */
+  get reach(): Span {
+    return this.isMoving ? { begin: -UNKNOWN_PAST, end: this.bounds.end } : this.bounds;
   }
 
-  private newScreen(): Screen {
-    const { axis, pins, why, scroll, height } = this.state;
-    const above = why ? [...new Set([...why.path.gathered, ...pins])] : pins;
-    return new Screen(this.layout, axis === "time" ? above : [], scroll, height);
+  /** Where the axis counts from. Counted from the latest event, its labels stay still while the rows slide. */
+  get zero(): number {
+    return this.isMoving ? this.bounds.end : 0;
+  }
+
+  /** The function that it returns gives `span` in the times of whichever frame is then on screen. */
+  keep(span: Span): () => Span {
+    const origin = BigInt(this.timeline.origin_ns);
+    return () => shift(span, Number(origin - BigInt(this.timeline.origin_ns)));
+  }
+
+  /** For what a moving frame cannot answer. If `act` had to wait, it is told how times and ids have changed. */
+  whenStill(act: (link?: Succession) => void): void {
+    this.follower?.hold(this.isMoving ? act : undefined);
+    if (!this.isMoving) act();
+  }
+
+  private newLoaders(): Viewer["loaders"] {
+    const { frame } = this.state;
+    const onSettled = (error: unknown) => {
+      if (frame !== this.state.frame) return;
+      // A moving frame is soon forgotten, and another is on its way.
+      if (error && !frame.isMoving) this.report(error);
+      if (!error || !frame.isMoving) this.set({ loads: this.state.loads + 1 });
+    };
+    return {
+      rows: rowLoader(frame.client, frame.cache, frame.limits.bounds, onSettled),
+      lanes: laneLoader(frame.client, frame.lanes, onSettled),
+    };
   }
 
   set(patch: Partial<State>): void {
     const old = this.state;
     const state = (this.state = { ...old, ...patch });
     const changed = (keys: readonly (keyof State)[]) => keys.some((key) => old[key] !== state[key]);
-    if (changed(LAYOUT_KEYS)) this.layout = this.newLayout();
-    if (changed(SCREEN_KEYS)) this.screen = this.newScreen();
+    if (changed(["frame"])) this.loaders = this.newLoaders();
+    if (changed(LAYOUT_KEYS)) this.layout = layoutOf(state);
+    if (changed(SCREEN_KEYS)) this.screen = screenOf(state, this.layout);
     for (const { keys, notify } of [...this.watchers]) if (changed(keys)) notify();
   }
 
@@ -133,11 +190,12 @@ export class Viewer {
 
   /** Asks for the rows in sight, without waiting. Returns whether they are all there already. */
   loadRows(): boolean {
-    const { axis, view, width, height } = this.state;
+    const { axis, width, height } = this.state;
+    const view = this.isMoving ? confine(this.state.view, this.bounds) : this.state.view;
     const tracks = this.screen.tracksBetween(0, height);
-    const hasRows = this.need({ view, width, tracks, nearby: this.screen.tracksNearby(ROWS_AHEAD) });
+    const hasRows = this.loaders.rows({ view, width, tracks, nearby: this.screen.tracksNearby(ROWS_AHEAD) });
     const lanes = this.screen.lanesNearby(LANES_AHEAD);
-    return this.needLanes({ axis, bounds: this.bounds, view, width, lanes }) && hasRows;
+    return this.loaders.lanes({ axis, bounds: this.bounds, view, width, lanes }) && hasRows;
   }
 
   /** The function that it returns tells whether no other selection has begun since, so that a late answer is dropped. */
@@ -150,6 +208,15 @@ export class Viewer {
     this.set({ toast });
     clearTimeout(this.toastTimer);
     this.toastTimer = window.setTimeout(() => this.set({ toast: null }), TOAST_MILLISECONDS);
+  }
+
+  async copy(text: string): Promise<void> {
+    try {
+      await navigator.clipboard.writeText(text);
+      this.say("Copied.");
+    } catch {
+      this.say("The browser does not let this page copy.");
+    }
   }
 
   /** A dead server has a banner of its own. */
