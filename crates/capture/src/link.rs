@@ -130,7 +130,9 @@ fn not_opened(path: &str, cause: &serialport::Error) -> Error {
     let (cause, help) = match cause.kind() {
         _ if is_plain => (
             "this is not a serial device".into(),
-            Some("a saved trace needs no capture: `sillage info` opens it"),
+            Some(
+                "a saved trace needs no capture: `sillage info` opens it. To watch one that grows, add --keep or --stop-when",
+            ),
         ),
         Io(ErrorKind::NotFound) if !path.contains('/') && path.contains(['.', ':']) => (
             "no such device".into(),

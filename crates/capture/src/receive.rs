@@ -15,6 +15,8 @@ pub struct Limits {
     /// The longest silence, once something has come.
     pub idle: Option<Duration>,
     pub bytes: Option<u64>,
+    /// After a request to stop, how long even a silent link is waited for.
+    pub linger: Duration,
 }
 
 #[derive(Debug)]
@@ -54,7 +56,7 @@ pub fn receive(
             break End::Size;
         }
         if stop.load(Ordering::Relaxed)
-            && stopped.get_or_insert_with(Instant::now).elapsed() > DRAIN
+            && stopped.get_or_insert_with(Instant::now).elapsed() > DRAIN.max(limits.linger)
         {
             break End::Stopped;
         }
@@ -67,7 +69,7 @@ pub fn receive(
             Err(cause) => match cause.kind() {
                 ErrorKind::Interrupted => {}
                 ErrorKind::TimedOut | ErrorKind::WouldBlock => {
-                    if stopped.is_some() {
+                    if stopped.is_some() && limits.linger.is_zero() {
                         break End::Stopped;
                     } else if heard.is_some_and(|heard| is_past(heard, limits.idle)) {
                         break End::Idle;

@@ -266,7 +266,7 @@ impl Following {
             Ending::Stopped => "stopped on request".into(),
             Ending::Duration => "--duration was reached".into(),
             Ending::Idle => "the source fell silent".into(),
-            Ending::Broken => self.trouble.clone().unwrap_or_default(),
+            Ending::Broken | Ending::Unwritable => self.trouble.clone().unwrap_or_default(),
         })
     }
 
@@ -283,6 +283,7 @@ impl Following {
             report::say(Severity::Warning, &message);
         }
         match (figures.events, &self.trouble, self.ending()) {
+            _ if self.live.ending == Some(Ending::Unwritable) => Status::Failed,
             (0, Some(_), _) => Status::Failed,
             (0, None, Some(why)) => {
                 report::say(

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use sillage_model::{Clock, EventClass, Structure};
 
@@ -16,6 +17,8 @@ const TABLE_IDS: u64 = 1 << 16;
 
 pub struct Layout {
     pub uuid: Option<[u8; 16]>,
+    /// Set once the packets have shown that the metadata was written anew.
+    pub ignores_uuid: AtomicBool,
     /// The bytes that every packet starts with, if there are such.
     pub magic: Option<[u8; 4]>,
     /// Whether the packets have the magic number in the other byte order than the metadata says.
@@ -68,6 +71,7 @@ impl Layout {
         let streams: Vec<_> = class.streams.iter().map(stream).collect();
         Self {
             uuid: class.uuid,
+            ignores_uuid: AtomicBool::new(false),
             magic: class.packet_header.as_ref().and_then(magic_bytes),
             has_swapped_magic: false,
             packet_header: Program::skipping(class.packet_header.as_ref()),

@@ -10,6 +10,9 @@ use crate::layout::{Layout, MAGIC};
 use crate::stream::{HeaderReader, StreamFile, Survey, first_wrap};
 use crate::{Folder, Location};
 
+pub const OTHER_UUID: &str =
+    "no packet has this metadata's UUID; if it is another trace's metadata, the values are wrong";
+
 /// No tracer gives a stream a name with one of these endings.
 const STRAY_EXTENSIONS: &[&str] = &[
     "7z", "bz2", "c", "cfg", "conf", "csv", "db", "elf", "gz", "h", "htm", "html", "idx", "ini",
@@ -62,8 +65,8 @@ pub fn reconcile(layout: Layout, folders: &[&Folder], notices: &mut Vec<Notice>)
             .any(|fields| fields.magic == Some(magic.into()))
     };
     let message = if has_magic(MAGIC) {
-        adapted.uuid = None;
-        "no packet has this metadata's UUID; if it is another trace's metadata, the values are wrong"
+        *adapted.ignores_uuid.get_mut() = true;
+        OTHER_UUID
     } else if has_magic(MAGIC.swap_bytes()) {
         adapted.has_swapped_magic = true;
         adapted.magic.iter_mut().for_each(|magic| magic.reverse());

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use sillage_capture::Source;
 
@@ -36,6 +37,15 @@ impl Address {
             }
             _ => text.parse().map(Self::Link),
         }
+    }
+
+    /// How long it is read on after a request to stop. Ctrl-C reaches a whole pipeline, and perf sends its last buffers only then.
+    pub fn linger(&self) -> Duration {
+        let is_pipe = match self {
+            Self::File(path) => !path.is_file(),
+            other => *other == Self::StandardInput,
+        };
+        Duration::from_secs(if is_pipe { 2 } else { 0 })
     }
 
     /// Whether `path` can be read only while it sends.

@@ -3,16 +3,19 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use sillage_model::{Declarations, Harvest, NO_TIME, Notice};
+use sillage_model::{Declarations, Harvest, NANOS_PER_SECOND, NO_TIME, Notice, Run, Severity};
 use sillage_system::Map;
 use sillage_system::map::Placer;
 
-use crate::order::{Gate, Order};
+use crate::order::{Gate, Order, Round};
 use crate::schema::Schema;
 use crate::{Failure, failure};
 
 /// Streams in all, with those that have ended.
 pub const MOST_STREAMS: usize = 100_000;
+
+/// A stream whose time goes back by more has started anew.
+const LEAP: i64 = NANOS_PER_SECOND;
 
 pub struct Intake {
     pub schema: Schema,
@@ -20,10 +23,16 @@ pub struct Intake {
     pub notices: Vec<Notice>,
     /// Of the source, so far.
     pub bytes: u64,
+    /// Whether the last poll has left work to do, even if it brought no bytes.
+    pub is_busy: bool,
+    /// What was waiting when the source's time went back, which comes before all else.
+    pub before_restart: Option<Round>,
     /// The time of the latest event that has come.
     pub newest: i64,
     /// By lane, the gate that tells how far it has been recorded, if it has one to itself.
     pub own_gates: Vec<Option<Gate>>,
+    /// By lane, its last event's.
+    last_times: Vec<i64>,
     map: Option<Map>,
     /// By trace, and by lane.
     placers: HashMap<usize, Placer>,
@@ -37,6 +46,9 @@ impl Intake {
             order: Order::new(hold),
             notices: Vec::new(),
             bytes: 0,
+            is_busy: false,
+            before_restart: None,
+            last_times: Vec::new(),
             newest: NO_TIME,
             own_gates: Vec::new(),
             map,
@@ -73,6 +85,33 @@ impl Intake {
         self.notices.extend(notices);
         if let Some(declared) = declarations {
             self.declare(trace, declared);
+        }
+        let went_back = |run: &&Run| {
+            let lane = trace.and_then(|trace| {
+                self.schema
+                    .known_lane(trace, run)
+                    .filter(|_| !self.placers.contains_key(&trace))
+            });
+            let first = run
+                .chunks
+                .iter()
+                .find_map(|it| it.rows.first())
+                .map(|row| row.time);
+            lane.zip(first.filter(|&it| it != NO_TIME))
+                .is_some_and(|(lane, first)| self.last_times[lane].saturating_sub(first) > LEAP)
+        };
+        // A link has one trace, so nothing else is on the old clock.
+        if let Some(run) = runs
+            .iter()
+            .find(went_back)
+            .filter(|_| is_shared && !may_overlap && self.before_restart.is_none())
+        {
+            let message = "the time goes back by more than a second, as after a restart; what follows is taken as another trace";
+            self.notices.push(
+                Notice::new(Severity::Warning, "clock-reset", &run.path, message).at(self.bytes),
+            );
+            (self.before_restart, self.newest) = (Some(self.order.restart()), NO_TIME);
+            *trace = trace.map(|old| self.schema.copy_trace(old));
         }
         for (mut run, trace) in runs
             .into_iter()
@@ -114,6 +153,8 @@ impl Intake {
             self.own_gates
                 .resize(self.own_gates.len().max(lane + 1), None);
             self.own_gates[lane] = (!is_shared).then_some(gate);
+            self.last_times.resize(self.own_gates.len(), NO_TIME);
+            self.last_times[lane] = last.unwrap_or(self.last_times[lane]);
             self.order.add(lane, run.chunks, may_overlap);
         }
         self.order.reach(gate, reached);

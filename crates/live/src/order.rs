@@ -14,11 +14,14 @@ use sillage_model::{Chunk, Chunks, NO_TIME, Row, Span, SpanDecoder, Spans, Strea
 /// events no longer wait for a gate that has been silent for the time of the hold.
 const USUAL_BYTES: usize = 24 << 20;
 
-/// With more than this, nothing waits for a silent gate.
+/// With more than this, nothing waits for a silent gate, unless the others can be left unread.
 const MOST_BYTES: usize = 40 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Gate(usize);
+
+/// Chunks, by lane.
+pub type Round = Vec<(usize, Vec<Chunk>)>;
 
 struct Opening {
     reached: i64,
@@ -34,6 +37,8 @@ struct Arrival {
 
 pub struct Order {
     pub hold: Duration,
+    /// The feed reads only the gates that it [is asked to](Self::wants).
+    pub is_heeded: bool,
     /// The time spent on the source. It stands still while a slow reader keeps the source waiting.
     pub now: Duration,
     gates: Vec<Opening>,
@@ -67,6 +72,7 @@ impl Order {
     pub fn new(hold: Duration) -> Self {
         Self {
             hold,
+            is_heeded: false,
             now: Duration::ZERO,
             gates: Vec::new(),
             open: Vec::new(),
@@ -139,16 +145,27 @@ impl Order {
         );
         let is_later =
             |chunk: &Chunk| chunk.rows.last().map(|row| row.time) > first.map(|row| row.time);
-        if let Some(start) = queue
-            .iter()
-            .position(is_later)
-            .filter(|_| may_overlap && first.is_some())
-        {
+        let overlapping = queue.iter().rev().take_while(|it| {
+            may_overlap && first.is_some() && (it.rows.is_empty() || is_later(it))
+        });
+        let start = queue.len() - overlapping.count();
+        if start < queue.len() {
             self.bytes -= queue.range(start..).map(size_of_chunk).sum::<usize>();
             chunks = sorted(queue.drain(start..).chain(chunks));
         }
         self.bytes += chunks.iter().map(size_of_chunk).sum::<usize>();
         queue.extend(chunks);
+    }
+
+    /// Lets out all that waits, and forgets all times.
+    pub fn restart(&mut self) -> Round {
+        let open = std::mem::take(&mut self.open);
+        let released = self.release();
+        open.iter()
+            .for_each(|gate| self.gates[gate.0].reached = NO_TIME);
+        self.arrivals.clear();
+        (self.open, self.young_bytes, self.overdue, self.latest) = (open, 0, NO_TIME, NO_TIME);
+        released
     }
 
     /// The time before which events are let out now.
@@ -162,7 +179,7 @@ impl Order {
             self.young_bytes -= oldest.bytes;
             self.arrivals.pop_front();
         }
-        let patience = if self.bytes > MOST_BYTES {
+        let patience = if self.bytes > MOST_BYTES && !self.is_heeded {
             Duration::ZERO
         } else {
             self.hold
@@ -183,8 +200,8 @@ impl Order {
         horizon.min(self.laggard)
     }
 
-    /// The chunks whose turn has come, by lane.
-    pub fn release(&mut self) -> Vec<(usize, Vec<Chunk>)> {
+    /// The chunks whose turn has come.
+    pub fn release(&mut self) -> Round {
         let horizon = self.horizon();
         let is_due = |time: i64| time < horizon || time == NO_TIME || horizon == i64::MAX;
         // A lone stream that goes back in time has done so by itself.

@@ -17,9 +17,11 @@ pub struct Schema {
     lane_numbers: HashMap<(usize, u64, u64), usize>,
     /// Whether anything here is newer than the last outline.
     pub has_changed: bool,
+    /// The same of the classes' symbols.
+    pub has_new_symbols: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Known {
     trace: Trace,
     /// By the id of their streams' class.
@@ -63,11 +65,35 @@ impl Schema {
         self.traces.len() - 1
     }
 
+    /// Another trace with the same declarations.
+    pub fn copy_trace(&mut self, trace: usize) -> usize {
+        let (mut known, copy) = (self.traces[trace].clone(), self.traces.len());
+        let mut numbers = HashMap::new();
+        for number in known.families.values_mut().flatten() {
+            self.classes.push(EventClass {
+                trace: copy,
+                ..self.classes[*number as usize].clone()
+            });
+            numbers.insert(
+                std::mem::replace(number, self.classes.len() as u32 - 1),
+                *number,
+            );
+        }
+        let others = known
+            .by_name
+            .values_mut()
+            .flatten()
+            .chain(&mut known.numbers);
+        others.for_each(|number| *number = numbers.get(number).copied().unwrap_or(0));
+        self.traces.push(known);
+        copy
+    }
+
     /// A class that has changed is another one, since events of the old may still be held.
     pub fn declare(&mut self, trace: usize, declared: Declarations) {
         let known = &mut self.traces[trace];
-        // Code comes anew only with new symbols, which the classes' glosses hold.
-        self.has_changed |= known.trace.env != declared.trace.env || declared.trace.code.is_some();
+        self.has_changed |= known.trace.env != declared.trace.env;
+        self.has_new_symbols |= declared.trace.code.is_some();
         (known.trace, known.numbers) = (declared.trace, vec![0; declared.classes.len()]);
         for (family, range) in declared.families {
             for (place, class) in range.clone().zip(&declared.classes[range]) {
@@ -133,7 +159,7 @@ impl Schema {
     }
 
     pub fn outline(&mut self) -> Outline {
-        self.has_changed = false;
+        (self.has_changed, self.has_new_symbols) = (false, false);
         let (mut places, mut classes, mut ranges) =
             (vec![0; self.classes.len()], Vec::new(), HashMap::new());
         for (trace, known) in self.traces.iter().enumerate() {

@@ -5,16 +5,23 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use sillage_model::{Batch, Chunk, Chunks, GapKind, Merge, NO_TIME, Notice, Recording, Source};
+use sillage_model::{
+    Batch, Chunk, Chunks, GapKind, Merge, NO_TIME, Notice, Recording, Source, Urgency,
+};
 use sillage_system::Map;
 
 use crate::feeds::{self, Feed};
 use crate::intake::Intake;
+use crate::order::Round;
 use crate::spool::{self, Blocks};
 use crate::{Address, Failure, Retention, Spool, failure};
 
-/// When there are new classes or streams, so much of the spool is given again.
+/// When there are new classes or streams, so much of the spool is given again: less if that is often.
 const REPLAYED_BYTES: u64 = 256 << 20;
+const OFTEN: (Duration, u64) = (Duration::from_secs(5), 16 << 20);
+
+/// With a spool, no epoch is longer, so that what its owner has learnt of threads long gone is dropped.
+const LONGEST_EPOCH: Duration = Duration::from_secs(600);
 
 /// Above the period at which LTTng and RTEMS send by default, which is a second.
 const USUAL_HOLD: Duration = Duration::from_secs(2);
@@ -44,8 +51,9 @@ pub enum Ending {
     Stopped,
     Duration,
     Idle,
-    /// A notice has told why.
+    /// A notice has told why, for this and the next.
     Broken,
+    Unwritable,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -78,8 +86,14 @@ pub struct Live {
     /// Those of the epoch's recording, until they have been given.
     replayed: Vec<Blocks>,
     is_epoch_due: bool,
+    is_restarting: bool,
     started: Instant,
-    heard: Option<Instant>,
+    /// When the epoch began, and the time of the latest event before it.
+    epoch: (Instant, i64),
+    /// By the order's clock, which a slow reader stops.
+    heard: Option<Duration>,
+    has_source_ended: Option<Ending>,
+    linger: Duration,
     stopped: Option<Instant>,
     counts: VecDeque<(Instant, u64)>,
     /// The least that an arrival's time since the start was above its event's time.
@@ -104,8 +118,12 @@ impl Live {
             round: None,
             replayed: Vec::new(),
             is_epoch_due: false,
+            is_restarting: false,
             started: Instant::now(),
+            epoch: (Instant::now(), NO_TIME),
             heard: None,
+            has_source_ended: None,
+            linger: address.linger(),
             stopped: None,
             counts: VecDeque::new(),
             quickest: None,
@@ -128,8 +146,20 @@ impl Live {
     /// The next epoch's, if that is why [`Self::fill`] has no more. With a spool it has earlier events too.
     pub fn next_epoch(&mut self) -> Option<Recording> {
         std::mem::take(&mut self.is_epoch_due).then(|| {
-            let kept = self.spool.lock();
-            let (recording, blocks) = kept.sequel(REPLAYED_BYTES);
+            let (kept, last) = (
+                self.spool.lock(),
+                std::mem::replace(&mut self.epoch.0, Instant::now()),
+            );
+            let is_often = last.elapsed() < OFTEN.0
+                && self.started.elapsed() > OFTEN.0
+                && self
+                    .settings
+                    .retention
+                    .is_some_and(|it| it.replayed.is_none());
+            let (recording, blocks) = kept.sequel(
+                if is_often { OFTEN.1 } else { REPLAYED_BYTES },
+                self.epoch.1,
+            );
             let sources =
                 (0..recording.streams.len()).map(|lane| (lane, recording.source(lane, None)));
             (self.round, self.replayed) = (Some(merge(sources, &kept.outline.ranks)), blocks);
@@ -177,41 +207,60 @@ impl Live {
         let (began, bytes) = (Instant::now(), self.intake.bytes);
         let is_open = self.feed.poll(&mut self.intake);
         self.intake.order.now += began.elapsed();
-        let is_silent = self.intake.bytes == bytes;
-        self.heard = self
-            .heard
-            .filter(|_| is_silent)
-            .or((!is_silent).then(Instant::now));
-        let is_past = |since: Option<Instant>, limit| {
-            since
-                .zip(limit)
-                .is_some_and(|(since, limit)| since.elapsed() >= limit)
+        let (now, is_silent) = (
+            self.intake.order.now,
+            !std::mem::take(&mut self.intake.is_busy) && self.intake.bytes == bytes,
+        );
+        self.heard = if is_silent || self.intake.bytes == 0 {
+            self.heard
+        } else {
+            Some(now)
         };
         if self.settings.stop.load(Ordering::Relaxed) {
             self.stopped.get_or_insert(began);
         }
+        let is_drained = |since: Instant| {
+            since.elapsed() >= self.linger.max(DRAIN) || is_silent && self.linger.is_zero()
+        };
         Ok(match is_open {
             // A request to stop cuts short whatever the source was being waited for.
             Err(notice) if notice.code == feeds::INTERRUPTED => Some(Ending::Stopped),
             Err(notice) => return Err(notice),
-            Ok(false) => Some(Ending::Closed),
-            _ if self.stopped.is_some() && is_silent || is_past(self.stopped, Some(DRAIN)) => {
+            Ok(is_open)
+                if self
+                    .stopped
+                    .is_some_and(|since| !is_open || is_drained(since)) =>
+            {
                 Some(Ending::Stopped)
             }
-            _ if is_past(Some(self.started), self.settings.duration) => Some(Ending::Duration),
-            _ => (is_silent && is_past(self.heard, self.settings.idle)).then_some(Ending::Idle),
+            Ok(false) => Some(Ending::Closed),
+            _ if self
+                .settings
+                .duration
+                .is_some_and(|limit| self.started.elapsed() >= limit) =>
+            {
+                Some(Ending::Duration)
+            }
+            _ => (self.heard.zip(self.settings.idle))
+                .filter(|(heard, limit)| now - *heard >= *limit)
+                .map(|_| Ending::Idle),
         })
     }
 
-    fn advance(&mut self) {
+    fn receive(&mut self) {
         let outcome = self.poll();
-        self.ending = outcome
+        self.has_source_ended = outcome
             .as_ref()
             .map_or(Some(Ending::Broken), |ending| *ending);
         let mut failures = Vec::from_iter(outcome.err());
-        if let Some(ending) = self.ending {
-            let is_cut_by_us = !matches!(ending, Ending::Closed | Ending::Broken);
-            failures.extend(self.feed.finish(&mut self.intake, is_cut_by_us).err());
+        if let Some(ending) = self.has_source_ended {
+            let is_cut_by_us = matches!(ending, Ending::Stopped | Ending::Duration);
+            let urgency = if is_cut_by_us {
+                Urgency::Stop
+            } else {
+                Urgency::End
+            };
+            failures.extend(self.feed.finish(&mut self.intake, urgency).err());
             self.intake.order.close_all();
         }
         failures.dedup_by(|one, other| one.code == other.code);
@@ -221,19 +270,45 @@ impl Live {
                 .drain(..)
                 .chain(failures.into_iter().map(|it| *it)),
         );
-        let mut round = self.intake.order.release();
-        self.count(&round);
-        if round.is_empty() {
-            return;
+    }
+
+    fn advance(&mut self) {
+        // What came with a restart of the clock is given a turn after what came before it.
+        if std::mem::take(&mut self.is_restarting) {
+            self.spool.lock().begin_era();
+            (self.intake.schema.has_changed, self.quickest) = (true, None);
+        } else {
+            self.receive();
         }
-        let mut kept = self.spool.lock();
-        self.is_epoch_due = self.intake.schema.has_changed;
-        if self.is_epoch_due {
-            kept.outline = Arc::new(self.intake.schema.outline());
+        let before_restart = self.intake.before_restart.take();
+        self.is_restarting = before_restart.is_some();
+        self.ending = self.has_source_ended.filter(|_| !self.is_restarting);
+        let round = before_restart.unwrap_or_else(|| self.intake.order.release());
+        self.count(&round);
+        if !round.is_empty() {
+            self.give(round);
+        }
+    }
+
+    fn give(&mut self, mut round: Round) {
+        let (mut kept, schema) = (self.spool.lock(), &mut self.intake.schema);
+        // Only what is printed needs the symbols at once.
+        self.is_epoch_due = schema.has_changed
+            || if kept.is_on_disk() {
+                self.epoch.0.elapsed() > LONGEST_EPOCH
+            } else {
+                schema.has_new_symbols
+            };
+        if schema.has_changed || schema.has_new_symbols {
+            kept.outline = Arc::new(schema.outline());
         }
         if !kept.is_on_disk() {
             kept.clear();
         }
+        let firsts = round
+            .iter()
+            .filter_map(|it| it.1.iter().find_map(|chunk| chunk.rows.first()));
+        self.epoch.1 = firsts.map(|row| row.time).fold(kept.now, i64::min);
         if kept.is_on_disk() || self.is_epoch_due {
             let Intake {
                 own_gates, order, ..
@@ -248,7 +323,7 @@ impl Live {
                 self.notices.push(notice.with_help(
                     "TMPDIR names another folder, and --max-size sets how much is kept",
                 ));
-                self.ending = Some(Ending::Broken);
+                self.ending = Some(Ending::Unwritable);
             }
         }
         if !self.is_epoch_due {

@@ -1,8 +1,9 @@
 //! The conditions of `capture --stop-when`.
 
 use std::str::FromStr;
+use std::time::Duration;
 
-use sillage_model::Batch;
+use sillage_model::{Batch, NANOS_PER_SECOND};
 use sillage_system::condition::{self, parse_duration};
 use sillage_system::{Filter, Matcher, NamePattern, System, ThreadChoice, Trackers};
 use sillage_timeline::{Change, Growing, Service, Sink, State, Track, TrackId, Transfer};
@@ -41,6 +42,26 @@ const WAITS: [(Wait, &str, &str); 5] = [
     (Wait::Irq, "irq", "ran"),
     (Wait::Io, "io", "worked on a request"),
 ];
+
+/// A wait is judged when it ends, which gives its length. One that goes on is judged after this long,
+/// or at its limit if that is later.
+const LONG_WAIT: u64 = NANOS_PER_SECOND as u64;
+
+impl Trigger {
+    /// How much of the past it takes to tell whether this is met now.
+    pub fn reach(&self) -> Duration {
+        let limit = if let Self::Longer(_, limit) = self {
+            *limit
+        } else {
+            0
+        };
+        Duration::from_nanos(limit.saturating_add(LONG_WAIT))
+    }
+
+    pub fn is_of_threads(&self) -> bool {
+        !matches!(self, Self::Loss | Self::Longer(Wait::Irq | Wait::Io, _))
+    }
+}
 
 impl FromStr for Trigger {
     type Err = String;
@@ -93,6 +114,10 @@ pub struct Waits {
     open: Vec<Option<(Wait, i64)>>,
     /// Each with its track, its beginning and its end.
     found: Vec<(Wait, TrackId, i64, i64)>,
+    /// A wait that began by then may have ended unseen.
+    doubted_until: Option<i64>,
+    /// When the open ones were last looked through.
+    looked: i64,
 }
 
 impl Waits {
@@ -106,9 +131,38 @@ impl Waits {
             self.found.push((wait, track, begin, end));
         }
     }
+
+    /// Those that have not ended by `now`, and are long.
+    fn take_endless(&mut self, now: i64) -> Vec<(Wait, TrackId, i64, i64)> {
+        let mut found = Vec::new();
+        if now.abs_diff(self.looked) > LONG_WAIT / 100 {
+            self.looked = now;
+            for (track, open) in (0..).zip(&mut self.open) {
+                let is_long = |&mut (wait, since): &mut (Wait, i64)| {
+                    let is_past = |it: &(Wait, u64)| {
+                        it.0 == wait && now.abs_diff(since) > it.1.max(LONG_WAIT)
+                    };
+                    now > since
+                        && Some(since) > self.doubted_until
+                        && self.limits.iter().any(is_past)
+                };
+                found.extend(
+                    open.take_if(is_long)
+                        .map(|(wait, since)| (wait, track, since, now)),
+                );
+            }
+        }
+        found
+    }
 }
 
 impl Sink for Waits {
+    fn lost(&mut self, _: usize, _: Option<u32>, end: i64) {
+        self.doubted_until =
+            self.doubted_until
+                .max(Some(if end == i64::MAX { self.looked } else { end }));
+    }
+
     #[inline]
     fn change(&mut self, track: TrackId, change: Change) {
         let next = match change.state {
@@ -146,6 +200,8 @@ pub struct Met {
     /// Such as `bash/12 was preempted`.
     pub what: String,
     pub nanoseconds: Option<u64>,
+    /// It is a wait that has not ended.
+    pub goes_on: bool,
 }
 
 /// Holds one epoch's events against the triggers.
@@ -191,10 +247,9 @@ impl<'a> Watch<'a> {
                 Trigger::Loss => {}
             }
         }
-        let needs_switches = waits
-            .limits
+        let needs_switches = triggers
             .iter()
-            .any(|it| !matches!(it.0, Wait::Irq | Wait::Io));
+            .any(|it| matches!(it, Trigger::Longer(..)) && it.is_of_threads());
         if needs_switches
             && !(0..system.recording.streams.len()).any(|it| system.may_have_switches(it))
         {
@@ -223,12 +278,22 @@ impl<'a> Watch<'a> {
         let mut met = Vec::new();
         if let Some(timeline) = &mut self.timeline {
             timeline.add(batch);
-            for (wait, track, begin, end) in std::mem::take(&mut timeline.sink().found) {
+            let ended = std::mem::take(&mut timeline.sink().found)
+                .into_iter()
+                .map(|it| (it, false));
+            let endless = batch
+                .rows
+                .last()
+                .map_or(Vec::new(), |row| timeline.sink().take_endless(row.time));
+            for ((wait, track, begin, end), goes_on) in
+                ended.chain(endless.into_iter().map(|it| (it, true)))
+            {
                 let (track, words) = (&timeline.tracks()[track as usize], WAITS[wait as usize].2);
                 let what = || Met {
                     time: Some(end),
                     what: format!("{} {words}", track.label()),
                     nanoseconds: Some(end.abs_diff(begin)),
+                    goes_on,
                 };
                 met.extend(Self::is_wanted(self.threads, wait, track).then(what));
             }
@@ -241,6 +306,7 @@ impl<'a> Watch<'a> {
                 time: it.time(),
                 what: format!("{} came", it.class.name),
                 nanoseconds: None,
+                goes_on: false,
             }));
         }
         let gap = batch
@@ -251,6 +317,7 @@ impl<'a> Watch<'a> {
             time: gap.end.or(gap.begin),
             what: gap.kind.to_string(),
             nanoseconds: None,
+            goes_on: false,
         }));
         met.into_iter().min_by_key(|it| it.time)
     }

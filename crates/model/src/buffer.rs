@@ -1,9 +1,19 @@
 //! An initialised buffer with a cursor: short writes are fixed-size copies, not `memcpy` calls.
 
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct ByteBuffer {
     storage: Vec<u8>,
     len: usize,
+}
+
+/// Without the spare room.
+impl Clone for ByteBuffer {
+    fn clone(&self) -> Self {
+        Self {
+            storage: self.as_slice().into(),
+            len: self.len,
+        }
+    }
 }
 
 impl ByteBuffer {

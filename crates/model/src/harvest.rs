@@ -15,6 +15,8 @@ pub enum Urgency {
     Pause,
     /// For as long as the user will wait: all that is whole is wanted now.
     Overdue,
+    /// Reading ends here on request, so an incomplete end is no damage.
+    Stop,
     /// No more will come.
     End,
 }
@@ -99,9 +101,11 @@ pub struct Chunks(pub VecDeque<Chunk>);
 
 impl Chunks {
     pub fn drain(source: &mut dyn Source) -> Vec<Chunk> {
+        // Each copy takes no more than it holds, where a chunk that has grown may take twice that.
+        let mut chunk = Chunk::default();
         let next = || {
-            let mut chunk = Chunk::default();
-            source.fill(&mut chunk).then_some(chunk)
+            chunk.clear();
+            source.fill(&mut chunk).then(|| chunk.clone())
         };
         std::iter::from_fn(next).collect()
     }

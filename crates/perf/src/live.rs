@@ -280,7 +280,7 @@ impl LivePipe {
         let reached = latest.map(|latest| others.fold(latest, i64::min));
         let (end, reached) = match urgency {
             Urgency::End => (self.backlog.end(), reached),
-            Urgency::Overdue => (*scanned, reached),
+            Urgency::Overdue | Urgency::Stop => (*scanned, reached),
             _ if is_due => (*scanned, None),
             _ => (ripe.last()?.0, reached),
         };

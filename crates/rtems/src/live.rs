@@ -192,7 +192,7 @@ impl LiveRecords {
                 given = u64::MAX;
             } else if let Some((_, last)) = look
                 .span
-                .filter(|_| urgency == Urgency::Overdue || is_too_far)
+                .filter(|_| urgency >= Urgency::Overdue || is_too_far)
             {
                 (given, reached) = (whole.max(given), Some(last + 1));
             }
@@ -372,6 +372,9 @@ impl LiveDecoder for LiveRecords {
                 start,
                 "no record with a time follows this header",
             ));
+        }
+        if self.classes.is_empty() && urgency == Urgency::End {
+            return Err(self.error("no-records", start, "no record follows this header"));
         }
         drop((shared, run));
         self.backlog.forget_before(self.resume.0);

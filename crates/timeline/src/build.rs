@@ -68,6 +68,10 @@ impl<'a, S: Sink> Growing<'a, S> {
         self.0.tracks.sink
     }
 
+    pub fn now(&self) -> i64 {
+        self.0.now
+    }
+
     pub fn tracks(&self) -> &[Track] {
         &self.0.tracks.list
     }

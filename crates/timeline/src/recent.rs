@@ -13,7 +13,6 @@ pub struct Recent {
     changes: VecDeque<(TrackId, Change)>,
     /// By track, its last change that is not among them.
     before: Vec<Option<Change>>,
-    latest: i64,
     complete_since: i64,
 }
 
@@ -29,7 +28,6 @@ impl Sink for Recent {
             self.complete_since = self.complete_since.max(oldest.time);
         }
         self.changes.push_back((track, change));
-        self.latest = self.latest.max(change.time);
     }
 }
 
@@ -40,22 +38,21 @@ impl Recent {
             span,
             changes: VecDeque::new(),
             before: Vec::new(),
-            latest: i64::MIN,
+
             complete_since: i64::MIN,
         }
     }
 
-    /// Where the stretch begins.
-    pub fn since(&self) -> i64 {
-        self.latest
-            .saturating_sub(self.span)
-            .max(self.complete_since)
+    /// Where the stretch begins that ends `now`.
+    pub fn since(&self, now: i64) -> i64 {
+        now.saturating_sub(self.span).max(self.complete_since)
     }
 
     /// Tells `sink` of the stretch alone, and describes it. Tracks that had ended before it are left out.
     pub fn replay(&self, whole: Timeline, sink: &mut impl Sink) -> Timeline {
         let (begin, end) = (
-            self.since().clamp(whole.begin, whole.end.max(whole.begin)),
+            self.since(whole.end)
+                .clamp(whole.begin, whole.end.max(whole.begin)),
             whole.end,
         );
         let (mut tracks, mut ids) = (Vec::new(), Vec::new());
@@ -116,5 +113,66 @@ impl Recent {
             losses,
             ..whole
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{State, Track, TrackKind};
+
+    struct Told(Vec<(TrackId, i64, Option<State>, u32)>);
+
+    impl Sink for Told {
+        fn change(&mut self, track: TrackId, change: Change) {
+            self.0
+                .push((track, change.time, change.state, change.value));
+        }
+    }
+
+    #[test]
+    fn earlier_states_are_cut_at_the_beginning_and_ended_tracks_give_up_their_numbers() {
+        const NONE: u32 = Change::NO_VALUE;
+        let (mut recent, mut told) = (Recent::new(10), Told(Vec::new()));
+        let (sleeping, woken) = (Some(State::Sleeping), Some(State::Woken));
+        for (track, time, state, value) in [
+            (0, 0, sleeping, NONE),
+            (1, 1, sleeping, NONE),
+            (2, 2, woken, 0),
+            (0, 5, None, NONE),
+            (1, 95, woken, 2),
+        ] {
+            recent.change(
+                track,
+                Change {
+                    time,
+                    state,
+                    value,
+                    cpu: 0,
+                    lead: 0,
+                },
+            );
+        }
+        let track = |end| Track {
+            end,
+            ..Track::new(TrackKind::Thread, 0, 0, String::new(), 0)
+        };
+        let whole = Timeline {
+            end: 100,
+            tracks: [5, 100, 100].map(track).into(),
+            ..Timeline::default()
+        };
+        let shown = recent.replay(whole, &mut told);
+        assert_eq!((shown.begin, shown.end, shown.tracks.len()), (90, 100, 2));
+        assert_eq!(
+            told.0,
+            [
+                (0, 90, sleeping, NONE),
+                (1, 90, woken, NONE),
+                (0, 95, woken, 1),
+                (0, 100, None, NONE),
+                (1, 100, None, NONE)
+            ]
+        );
     }
 }

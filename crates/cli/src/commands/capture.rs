@@ -60,7 +60,7 @@ struct RecorderArgs {
     /// at any condition of `print --where`, or at a `loss`. May be repeated.
     #[arg(long, value_name = "EXPR")]
     stop_when: Vec<Trigger>,
-    /// Only this thread's events and waits meet a condition: an id, or a name with * and ?. May be repeated.
+    /// Only this thread's events and waits meet a condition, other than irq, io and loss: an id, or a name with * and ?. May be repeated.
     #[arg(short, long, value_name = "ID|NAME", requires = "stop_when")]
     thread: Vec<String>,
     /// Go on for this long once a condition is met.

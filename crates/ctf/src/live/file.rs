@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use sillage_model::{
     Backlog, Chunk, Chunks, Declarations, Gap, GapKind, Harvest, LiveDecoder, Notice, Run,
@@ -12,6 +13,7 @@ use sillage_model::{
 use super::{LiveTrace, Schema, StreamId};
 use crate::limits;
 use crate::stream::{BareScanner, BareStream, CUT_HEADER, DefectKind, StreamFile};
+use crate::stream_files::OTHER_UUID;
 
 /// A source that sends so many bytes before its first packet is taken to send something else.
 const BANNER_BYTES: u64 = 64 << 10;
@@ -31,6 +33,8 @@ pub struct LiveFile {
     /// The last run, without its events.
     last: Option<Run>,
     bare: Option<BareScanner>,
+    /// Of such a stream, and reaching to its end so far, so that it may go on.
+    open_gap: Option<Gap>,
     has_told_wrap: bool,
     /// The last call stopped at a packet that later metadata may explain.
     pub is_stuck: bool,
@@ -64,6 +68,7 @@ impl LiveFile {
             junk: None,
             last: None,
             bare: None,
+            open_gap: None,
             has_told_wrap: false,
             is_stuck: false,
         }
@@ -89,14 +94,17 @@ impl LiveFile {
             return Ok(harvest);
         }
         let is_last = urgency == Urgency::End;
-        while offset < self.backlog.end() && (is_last || self.backlog.end() >= self.needed) {
+        harvest.notices.extend(self.reconcile(trace));
+        while offset < self.backlog.end()
+            && (urgency >= Urgency::Overdue || self.backlog.end() >= self.needed)
+        {
             let frame = match self.frame(&trace.schema, offset) {
                 // What was read before is given first.
                 Err(_) if !harvest.runs.is_empty() => break,
                 frame => frame?,
             };
             let end = match frame {
-                Frame::Junk { .. } if may_wait => {
+                Frame::Junk { .. } if may_wait && self.has_magic_at(&trace.schema, offset) => {
                     self.is_stuck = true;
                     break;
                 }
@@ -113,8 +121,16 @@ impl LiveFile {
                     continue;
                 }
                 Frame::Packet { end } => end,
-                Frame::Incomplete if is_last => self.backlog.end(),
-                Frame::Incomplete => break,
+                Frame::Incomplete if urgency < Urgency::Overdue => break,
+                // Its size may be damaged.
+                Frame::Incomplete => match self.packet_after(&trace.schema, offset) {
+                    Some(next) => {
+                        self.needed = 0;
+                        next
+                    }
+                    None if is_last => self.backlog.end(),
+                    None => break,
+                },
             };
             let start = self.backlog.start();
             let packet = &self.backlog.bytes()[(offset - start) as usize..(end - start) as usize];
@@ -132,7 +148,10 @@ impl LiveFile {
             harvest.runs.extend(runs);
             offset = end;
         }
-        if let Some(gap) = is_last.then(|| self.take_junk(offset)).flatten() {
+        if let Some(gap) = (urgency >= Urgency::Stop)
+            .then(|| self.take_junk(offset))
+            .flatten()
+        {
             self.report(gap, &mut harvest);
         }
         self.backlog.forget_before(offset);
@@ -177,6 +196,54 @@ impl LiveFile {
         })
     }
 
+    fn has_magic_at(&self, schema: &Schema, offset: u64) -> bool {
+        let rest = &self.backlog.bytes()[(offset - self.backlog.start()) as usize..];
+        schema
+            .layout
+            .magic
+            .is_none_or(|magic| rest.starts_with(&magic))
+    }
+
+    fn packet_after(&self, schema: &Schema, offset: u64) -> Option<u64> {
+        let rest = &self.backlog.bytes()[(offset - self.backlog.start()) as usize + 1..];
+        let magic = schema.layout.magic?;
+        let mut places = memchr::memmem::find_iter(rest, &magic).map(|at| offset + 1 + at as u64);
+        places.find(|&at| {
+            schema
+                .header_of(&self.backlog, at)
+                .is_ok_and(|it| it.is_sound())
+        })
+    }
+
+    /// If a trace's first packet has another UUID, it is the metadata that was written anew, as barectf does at each build.
+    fn reconcile(&self, trace: &mut LiveTrace) -> Option<Notice> {
+        let (schema, start) = (&trace.schema, self.backlog.start());
+        let differs = || {
+            schema
+                .header_of(&self.backlog, start)
+                .ok()?
+                .defect
+                .filter(|it| it.kind == DefectKind::HalfKnown)
+        };
+        let is_news = !trace.has_other_uuid
+            && trace.progress.is_empty()
+            && self.has_magic_at(schema, start)
+            && differs().is_some();
+        trace.has_other_uuid |= is_news;
+        schema
+            .layout
+            .ignores_uuid
+            .store(trace.has_other_uuid, Ordering::Relaxed);
+        is_news.then(|| {
+            Notice::new(
+                Severity::Warning,
+                "metadata-mismatch",
+                &self.shown,
+                OTHER_UUID,
+            )
+        })
+    }
+
     fn take_junk(&mut self, end: u64) -> Option<Gap> {
         let (start, cause) = self.junk.take()?;
         Some(gap(
@@ -193,16 +260,13 @@ impl LiveFile {
     fn report(&self, gap: Gap, harvest: &mut Harvest) {
         match &self.last {
             Some(last) => {
-                let gap = Some(Gap {
+                let gap = Gap {
                     cpu: last.cpu,
                     begin: last.end,
                     ..gap
-                });
+                };
                 harvest.runs.push(Run {
-                    chunks: vec![Chunk {
-                        gap,
-                        ..Chunk::default()
-                    }],
+                    chunks: vec![chunk_of(gap)],
                     ..heading(last)
                 });
             }
@@ -234,7 +298,30 @@ impl LiveFile {
         };
         let scanner = self.bare.get_or_insert_with(start);
         scanner.grow(file, urgency);
-        let chunks = Chunks::drain(scanner);
+        let mut chunks = Vec::new();
+        for mut chunk in Chunks::drain(scanner) {
+            let next = chunk.gap.take();
+            if self
+                .open_gap
+                .as_mut()
+                .zip(next.as_ref())
+                .is_some_and(|(open, next)| absorb(open, next))
+            {
+                continue;
+            }
+            let ended = std::mem::replace(&mut self.open_gap, next);
+            chunks.extend(
+                ended
+                    .map(chunk_of)
+                    .into_iter()
+                    .chain((!chunk.rows.is_empty()).then_some(chunk)),
+            );
+        }
+        chunks.extend(
+            self.open_gap
+                .take_if(|_| urgency >= Urgency::Stop)
+                .map(chunk_of),
+        );
         self.backlog
             .forget_before(scanner.offset().saturating_sub(CONTEXT_BYTES));
         if let Some((offset, message)) = scanner.first_wrap().filter(|_| !self.has_told_wrap) {
@@ -253,6 +340,28 @@ impl LiveFile {
             chunks,
             ..Run::default()
         }));
+    }
+}
+
+fn chunk_of(gap: Gap) -> Chunk {
+    Chunk {
+        gap: Some(gap),
+        ..Chunk::default()
+    }
+}
+
+/// Returns false unless `next` goes on where `open` ends.
+fn absorb(open: &mut Gap, next: &Gap) -> bool {
+    use GapKind::{Damage, Unused};
+    match (&mut open.kind, &next.kind) {
+        (Damage { bytes, .. }, Damage { bytes: more, .. } | Unused(more))
+        | (Unused(bytes), Unused(more))
+            if open.offset + *bytes == next.offset =>
+        {
+            (*bytes, open.end) = (*bytes + more, next.end);
+            true
+        }
+        _ => false,
     }
 }
 

@@ -35,12 +35,16 @@ pub struct Schema {
 pub struct LiveTrace {
     pub schema: Schema,
     progress: HashMap<StreamId, Progress>,
+    /// By stream, the file that it was last read from, and that packet's end.
+    sources: HashMap<StreamId, (u64, Option<i64>)>,
+    has_other_uuid: bool,
 }
 
 /// A packet's events, which count as read only once they are [accepted](LiveTrace::accept).
 #[derive(Default)]
 pub struct Decoded {
     runs: Vec<(Run, Progress)>,
+    file: u64,
     /// Bytes in which no packet was found.
     holes: Vec<Gap>,
 }
@@ -115,6 +119,8 @@ impl LiveTrace {
         Self {
             schema,
             progress: HashMap::new(),
+            sources: HashMap::new(),
+            has_other_uuid: false,
         }
     }
 
@@ -124,7 +130,13 @@ impl LiveTrace {
             layout, options, ..
         } = &self.schema;
         let file = StreamFile::in_memory(Backlog::of(packet), shown.into());
-        let (survey, mut decoded) = (Survey::of(layout, file), Decoded::default());
+        let (survey, mut decoded) = (
+            Survey::of(layout, file),
+            Decoded {
+                file: number,
+                ..Decoded::default()
+            },
+        );
         if survey.streams.is_empty() {
             let holes = survey.holes();
             decoded
@@ -138,11 +150,19 @@ impl LiveTrace {
                 self.schema.class_id(&first),
                 first.identity.1.unwrap_or(number),
             );
+            let time = |cycles: Option<u64>| self.schema.time_of(class_id, cycles?);
+            // Snapshots repeat the packets that they share.
+            if let Some(&(file, Some(end))) = self.sources.get(&(class_id, id))
+                && file != number
+                && time(last.end_cycles()).is_some_and(|own| own <= end)
+                && time(first.begin_cycles()) < Some(end)
+            {
+                continue;
+            }
             let reader = Reader::new(layout, vec![part], 0, options.like_babeltrace);
             let (mut chunks, progress) = reader.read_after(self.progress.get(&(class_id, id)));
             (chunks.iter_mut().filter_map(|it| it.gap.as_mut()))
                 .for_each(|gap| gap.offset += offset);
-            let time = |cycles: Option<u64>| self.schema.time_of(class_id, cycles?);
             let latest = chunks
                 .iter()
                 .rev()
@@ -167,6 +187,8 @@ impl LiveTrace {
     pub fn accept(&mut self, decoded: Decoded) -> (Vec<Run>, Vec<Gap>) {
         let keep = |(run, progress): (Run, _)| {
             self.progress.insert((run.class_id, run.id), progress);
+            self.sources
+                .insert((run.class_id, run.id), (decoded.file, run.end));
             run
         };
         (decoded.runs.into_iter().map(keep).collect(), decoded.holes)

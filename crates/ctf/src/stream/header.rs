@@ -1,6 +1,7 @@
 //! A packet's header and context, and whether they make sense.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use sillage_model::{ByteBuffer, Clock};
 
@@ -375,7 +376,11 @@ fn identity_defect(layout: &Layout, fields: &PacketFields) -> Option<Defect> {
     let magic_is_right = fields.magic.map(|magic| magic == u64::from(expected));
     let uuid_is_right = fields
         .uuid
-        .zip(layout.uuid)
+        .zip(
+            layout
+                .uuid
+                .filter(|_| !layout.ignores_uuid.load(Ordering::Relaxed)),
+        )
         .map(|(found, wanted)| found == wanted);
     let cause = if let (Some(false), Some(magic)) = (magic_is_right, fields.magic) {
         let swapped = magic == u64::from(MAGIC.swap_bytes());

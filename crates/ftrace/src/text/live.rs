@@ -62,15 +62,16 @@ impl LiveDecoder for LiveText {
         if is_last {
             self.reader.finish();
             recording.notices = notices(&self.reader, &self.shown);
-        } else if urgency >= Urgency::Pause && self.rest.is_empty() || urgency == Urgency::Overdue {
+        } else if urgency >= Urgency::Pause && self.rest.is_empty() || urgency >= Urgency::Overdue {
             // Until now, the next line might have gone on with the last event.
             self.reader.release();
         }
         let Reader { store, header, .. } = &mut self.reader;
-        if std::mem::replace(&mut self.given, store.presence.events) == self.given && !is_last {
+        let is_final = urgency >= Urgency::Stop;
+        if std::mem::replace(&mut self.given, store.presence.events) == self.given && !is_final {
             return Ok(Harvest::default());
         }
-        let lanes = store.take_lanes(is_last);
+        let lanes = store.take_lanes(is_final);
         if let Some(cause) = store.failure.take() {
             return Err(Box::new(no_room(cause, &self.shown)));
         }

@@ -81,7 +81,16 @@ impl Bytes {
             Address::File(path) => {
                 let (may_grow, path) =
                     (path.metadata().map_err(unreadable)?.is_file(), path.clone());
-                Pump::start(|| File::open(path), may_grow)
+                Pump::start(
+                    move || {
+                        Ok(Shrinkable {
+                            file: File::open(&path)?,
+                            path,
+                            read: 0,
+                        })
+                    },
+                    may_grow,
+                )
             }
             _ => Pump::start(|| Ok(io::stdin()), false),
         };
@@ -145,7 +154,7 @@ impl Bytes {
                 format!("{} cannot be followed", other.name()),
                 "save it with `sillage capture`, and open the file",
             ),
-            None if start.is_empty() || urgency < Urgency::End && start.len() < START_BYTES => {
+            None if start.is_empty() || urgency < Urgency::Stop && start.len() < START_BYTES => {
                 return Ok(None);
             }
             None => (unknown(start), UNKNOWN_HELP),
@@ -195,6 +204,31 @@ impl Bytes {
     }
 }
 
+/// A file that fails to be read once it is shorter than what has been read of it.
+struct Shrinkable {
+    file: File,
+    path: PathBuf,
+    read: u64,
+}
+
+impl Read for Shrinkable {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.file.read(buffer)?;
+        self.read += count as u64;
+        match count == 0
+            && self
+                .path
+                .metadata()
+                .is_ok_and(|it| it.is_file() && it.len() < self.read)
+        {
+            true => Err(io::Error::other(
+                "the file was cut or replaced; follow it again",
+            )),
+            false => Ok(count),
+        }
+    }
+}
+
 const UNKNOWN_HELP: &str =
     "for a bare CTF stream, such as Zephyr's, name its metadata with --metadata FILE";
 
@@ -240,15 +274,7 @@ impl Feed for Bytes {
         Ok(true)
     }
 
-    fn finish(&mut self, intake: &mut Intake, is_cut_by_us: bool) -> Result<(), Failure> {
-        self.decode(
-            0,
-            if is_cut_by_us {
-                Urgency::Overdue
-            } else {
-                Urgency::End
-            },
-            intake,
-        )
+    fn finish(&mut self, intake: &mut Intake, urgency: Urgency) -> Result<(), Failure> {
+        self.decode(0, urgency, intake)
     }
 }

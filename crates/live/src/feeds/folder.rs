@@ -1,16 +1,16 @@
 //! A folder of CTF that is still being written, and perhaps rotated.
-//!
-//! Files are known by what they are and not by their paths, since rotation renames their folders.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fs::{File, Metadata};
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
+use sillage_ctf::limits::OPEN_FILES;
 use sillage_ctf::live::{LiveFile, LiveTrace, StreamId, has_stray_name};
 use sillage_ctf::{Folder, Location, MetadataFile};
-use sillage_model::{Harvest, Notice, Severity, Urgency, read_at};
+use sillage_model::{Harvest, Notice, Severity, Urgency};
 
+use super::tail::{FileId, State, Tail};
 use super::{Compiler, Feed};
 use crate::intake::Intake;
 use crate::order::Gate;
@@ -18,29 +18,11 @@ use crate::{Failure, Settings, failure};
 
 const PAUSE: Duration = Duration::from_millis(25);
 const PIECE_BYTES: u64 = 1 << 20;
-/// Enough for the header of a file's first packet, which tells it from any file that takes its place.
-const HEAD_BYTES: usize = 256;
 const DEEPEST: usize = 16;
 /// A tracer may write a packet before the metadata that it needs. This is how long that is waited for.
 const METADATA_LAG: Duration = Duration::from_secs(10);
 /// A file may be missed while its folder is renamed, and is forgotten only after this long.
 const ABSENCE: Duration = Duration::from_secs(10);
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct FileId(Result<(u64, u64), PathBuf>, Option<SystemTime>);
-
-impl FileId {
-    fn of(path: &Path, found: &Metadata) -> Self {
-        #[cfg(unix)]
-        let number = {
-            use std::os::unix::fs::MetadataExt;
-            Some((found.dev(), found.ino()))
-        };
-        #[cfg(not(unix))]
-        let number = None;
-        Self(number.ok_or_else(|| path.into()), found.created().ok())
-    }
-}
 
 pub struct Growing {
     root: PathBuf,
@@ -59,7 +41,8 @@ pub struct Growing {
 struct Followed {
     trace: LiveTrace,
     number: Option<usize>,
-    classes: usize,
+    /// Its classes of events and of streams.
+    declared: usize,
 }
 
 #[derive(Default)]
@@ -72,16 +55,19 @@ struct Described {
 }
 
 struct Stream {
-    id: FileId,
-    path: PathBuf,
+    tail: Tail,
     metadata: FileId,
     file: LiveFile,
-    gate: Gate,
-    read: u64,
-    head: Vec<u8>,
+    /// One that waits for an earlier file of its stream has none, and takes over that one's.
+    gate: Option<Gate>,
     /// Its trace and its stream, and when it began.
     identity: Option<((usize, StreamId), Option<i64>)>,
-    stuck_since: Option<Instant>,
+    /// Until when it waits for metadata, and how much was declared when it began to.
+    patience: Option<(SystemTime, usize)>,
+    /// By the order's clock, when it last had more; `None` once what it holds back has been asked for.
+    heard: Option<Duration>,
+    /// As the last scan found it.
+    size: u64,
 }
 
 impl Growing {
@@ -181,7 +167,7 @@ impl Growing {
                 self.traces.push(Followed {
                     trace: LiveTrace::new(schema.clone()),
                     number: None,
-                    classes: 0,
+                    declared: 0,
                 });
                 self.traces.len() - 1
             });
@@ -189,9 +175,9 @@ impl Growing {
         // Each chunk of a rotated trace has the metadata anew, and may not have all of it yet.
         let followed = &mut self.traces[index];
         if followed.number.is_none()
-            || declared.classes.len() + declared.families.len() > followed.classes
+            || declared.classes.len() + declared.families.len() > followed.declared
         {
-            (followed.trace.schema, followed.classes) =
+            (followed.trace.schema, followed.declared) =
                 (schema, declared.classes.len() + declared.families.len());
             intake.declare(&mut followed.number, declared);
         }
@@ -208,175 +194,185 @@ impl Growing {
                 *seen = Instant::now();
                 self.streams
                     .entry(*number)
-                    .and_modify(|it| it.path = path.into());
+                    .and_modify(|it| (it.tail.path, it.size) = (path.into(), found.len()));
             }
-            None => self.begin(id, path.into(), metadata.clone(), intake),
+            None => {
+                let tail = Tail::new(id, path.into(), self.streams.len() < OPEN_FILES);
+                self.begin(tail, metadata.clone(), intake);
+            }
         }
     }
 
-    fn begin(&mut self, id: FileId, path: PathBuf, metadata: FileId, intake: &mut Intake) {
+    fn begin(&mut self, tail: Tail, metadata: FileId, intake: &mut Intake) {
         let number = self.numbers.next().unwrap_or_default();
-        self.known.insert(id.clone(), (Instant::now(), number));
+        self.known.insert(tail.id.clone(), (Instant::now(), number));
         let (file, gate) = (
-            LiveFile::new(path.clone(), number),
-            intake.order.open_gate(),
+            LiveFile::new(tail.path.clone(), number),
+            Some(intake.order.open_gate()),
         );
         let stream = Stream {
-            id,
-            path,
+            tail,
             metadata,
             file,
             gate,
-            read: 0,
-            head: Vec::new(),
             identity: None,
-            stuck_since: None,
+            patience: None,
+            heard: Some(intake.order.now),
+            size: 0,
         };
         self.streams.insert(number, stream);
     }
 
-    /// For each stream that has several files, the one to read, and whether a later one has begun.
-    fn turns(&mut self, intake: &mut Intake) -> Vec<(u64, bool)> {
+    /// The files to read: of those of one stream the earliest, with the next.
+    fn turns(&mut self, intake: &mut Intake) -> Vec<(u64, Option<u64>)> {
         let (mut turns, mut by_stream) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
         for (&number, stream) in &mut self.streams {
             let trace = self
                 .metadata_files
                 .get(&stream.metadata)
                 .and_then(|it| it.trace);
-            if let Some(trace) = trace.filter(|_| stream.identity.is_none() && stream.read == 0) {
-                let mut start = Vec::new();
-                _ = stream.open().map(|(file, _)| {
-                    std::io::Read::read_to_end(&mut std::io::Read::take(file, 4096), &mut start)
-                });
-                let found = self.traces[trace].trace.schema.identify(start);
+            if let Some(trace) = trace.filter(|_| {
+                stream.identity.is_none() && stream.tail.read == 0 && stream.may_have_more()
+            }) {
+                let found = self.traces[trace]
+                    .trace
+                    .schema
+                    .identify(stream.tail.start());
                 stream.identity = found.map(|(id, begin)| ((trace, id), begin));
-                found.inspect(|(_, begin)| intake.order.reach(stream.gate, *begin));
+                found
+                    .zip(stream.gate)
+                    .inspect(|((_, begin), gate)| intake.order.reach(*gate, *begin));
             }
             match stream.identity {
                 Some((identity, begin)) => {
                     by_stream.entry(identity).or_default().push((begin, number))
                 }
-                None => turns.push((number, false)),
+                None => turns.push((number, None)),
             }
         }
-        let firsts = by_stream
-            .into_values()
-            .filter_map(|files| Some((files.iter().min()?.1, files.len() > 1)));
-        turns.extend(firsts);
+        for mut files in by_stream.into_values() {
+            files.sort_unstable();
+            let later = files[1..]
+                .iter()
+                .filter_map(|it| self.streams.get_mut(&it.1)?.gate.take());
+            later.for_each(|gate| intake.order.close(gate));
+            turns.push((files[0].1, files.get(1).map(|it| it.1)));
+        }
         turns
     }
 
     /// Returns whether the file had more.
-    fn read(&mut self, number: u64, is_last: bool, intake: &mut Intake) -> Result<bool, Failure> {
+    fn read(
+        &mut self,
+        (number, next): (u64, Option<u64>),
+        intake: &mut Intake,
+    ) -> Result<bool, Failure> {
         let Some(stream) = self.streams.get_mut(&number) else {
             return Ok(false);
         };
+        let gate = *stream.gate.get_or_insert_with(|| intake.order.open_gate());
+        let is_gone = !self.known.contains_key(&stream.tail.id);
         let trace = self
             .metadata_files
             .get(&stream.metadata)
             .and_then(|it| it.trace);
-        let (Some(followed), is_gone) = (
-            trace.map(|it| &mut self.traces[it]),
-            !self.known.contains_key(&stream.id),
-        ) else {
-            intake.order.reach(stream.gate, None);
+        let Some(followed) = trace
+            .filter(|_| stream.may_have_more() || is_gone || next.is_some())
+            .map(|it| &mut self.traces[it])
+        else {
+            intake.order.reach(gate, None);
             return Ok(false);
         };
-        let piece = stream.next_piece();
-        let (is_replaced, bytes) = (
-            matches!(piece, Piece::Replaced),
-            if let Piece::Bytes(bytes) = &piece {
-                &bytes[..]
-            } else {
-                &[]
-            },
-        );
-        let has_ended = is_replaced
-            || is_gone
-            || is_last
-                && bytes.is_empty()
-                && !stream.file.is_stuck
-                && matches!(piece, Piece::Bytes(_));
+        if !intake.order.wants(gate) {
+            intake.is_busy |= stream.size > stream.tail.read;
+            return Ok(false);
+        }
+        let was_stuck = stream.file.is_stuck;
+        let (bytes, state) = stream
+            .tail
+            .next_piece(if was_stuck { 0 } else { PIECE_BYTES });
+        let has_ended = match state {
+            State::Written(_) => bytes.is_empty() && !was_stuck && (is_gone || next.is_some()),
+            State::Moved => is_gone,
+            State::Replaced => true,
+        };
+        stream.patience.take_if(|it| it.1 != followed.declared);
+        let own_patience = match state {
+            State::Written(when) => when + METADATA_LAG,
+            _ => SystemTime::UNIX_EPOCH,
+        };
+        let patience = stream
+            .patience
+            .map_or(own_patience.min(SystemTime::now() + METADATA_LAG), |it| {
+                it.0
+            });
+        let (now, hold) = (intake.order.now, intake.order.hold);
         let urgency = match () {
             () if has_ended => Urgency::End,
-            () if bytes.is_empty() => Urgency::Overdue,
-            () => Urgency::None,
+            () if !bytes.is_empty() || was_stuck => Urgency::None,
+            () if stream.heard.take_if(|heard| now - *heard >= hold).is_some() => Urgency::Overdue,
+            () => Urgency::Pause,
         };
-        let may_wait = !has_ended
-            && stream
-                .stuck_since
-                .is_none_or(|since| since.elapsed() < METADATA_LAG);
-        let fed = stream
-            .file
-            .feed(&mut followed.trace, bytes, urgency, may_wait);
-        stream.stuck_since = stream
-            .file
-            .is_stuck
-            .then(|| stream.stuck_since.unwrap_or_else(Instant::now));
+        let fed = stream.file.feed(
+            &mut followed.trace,
+            &bytes,
+            urgency,
+            !has_ended && SystemTime::now() < patience,
+        );
+        if stream.file.is_stuck {
+            stream.patience = Some((patience, followed.declared));
+        }
+        if !bytes.is_empty() || was_stuck {
+            (stream.heard, intake.is_busy) = (Some(now), true);
+        }
         intake.bytes += bytes.len() as u64;
         let has_failed = fed.is_err();
-        let harvest = fed.unwrap_or_else(|notice| Harvest {
-            notices: vec![*notice],
-            ..Harvest::default()
-        });
-        // Part of a packet, or one that waits for its metadata, is no silence.
-        if !harvest.runs.is_empty()
-            || !harvest.notices.is_empty()
-            || bytes.is_empty() && !stream.file.is_stuck
-        {
-            intake.add(&mut followed.number, (stream.gate, false), harvest)?;
+        let harvest = stream.sift(fed);
+        // Part of a packet is no silence.
+        if !harvest.runs.is_empty() || !harvest.notices.is_empty() || bytes.is_empty() {
+            intake.add(&mut followed.number, (gate, false), harvest)?;
         }
         if (has_ended || has_failed)
             && let Some(stream) = self.streams.remove(&number)
         {
-            intake.order.close(stream.gate);
-            if is_replaced {
-                self.begin(stream.id, stream.path, stream.metadata, intake);
+            match next.and_then(|next| self.streams.get_mut(&next)) {
+                Some(next) => next.gate = Some(gate),
+                None => intake.order.close(gate),
+            }
+            if matches!(state, State::Replaced) {
+                self.begin(stream.tail.rewound(), stream.metadata, intake);
             }
         }
         Ok(!bytes.is_empty() || has_ended)
     }
 }
 
-enum Piece {
-    Bytes(Vec<u8>),
-    /// The file is not where it was.
-    Moved,
-    /// It has been written anew from its start.
-    Replaced,
-}
-
 impl Stream {
-    /// With its size.
-    fn open(&self) -> Option<(File, u64)> {
-        let file = File::open(&self.path).ok()?;
-        let found = file.metadata().ok()?;
-        (FileId::of(&self.path, &found) == self.id).then_some((file, found.len()))
+    /// One that has long been silent is left alone until a scan finds it changed.
+    fn may_have_more(&self) -> bool {
+        self.heard.is_some() || self.size != self.tail.read
     }
 
-    fn next_piece(&mut self) -> Piece {
-        let Some((file, size)) = self.open() else {
-            return Piece::Moved;
+    /// Anything may end up beside a trace, and is no damage to it.
+    fn sift(&self, fed: Result<Harvest, Failure>) -> Harvest {
+        let mut harvest = fed.unwrap_or_else(|notice| Harvest {
+            notices: vec![*notice],
+            ..Harvest::default()
+        });
+        let is_stray = |it: &&mut Notice| {
+            it.code == "no-packet"
+                && self.identity.is_none()
+                && !Location::new(&self.tail.path).is_stream()
         };
-        let read = |offset, count| {
-            let mut bytes = vec![0; count];
-            let count = read_at(&file, offset, &mut bytes).unwrap_or(0);
-            bytes.truncate(count);
-            bytes
-        };
-        if size < self.read || read(0, self.head.len()) != self.head {
-            return Piece::Replaced;
+        for notice in harvest.notices.iter_mut().filter(is_stray) {
+            *notice = Notice::new(
+                Severity::Note,
+                "stray-file",
+                &self.tail.path,
+                "passed over: not a stream of this trace",
+            );
         }
-        let count = if self.file.is_stuck {
-            0
-        } else {
-            (size - self.read).min(PIECE_BYTES)
-        };
-        let bytes = read(self.read, count as usize);
-        self.head
-            .extend(bytes.iter().take(HEAD_BYTES - self.head.len()));
-        self.read += bytes.len() as u64;
-        Piece::Bytes(bytes)
+        harvest
     }
 }
 
@@ -385,36 +381,41 @@ impl Feed for Growing {
         if Instant::now() >= self.next_scan {
             self.scan(intake);
         }
-        let mut has_more = false;
-        for (number, is_last) in self.turns(intake) {
-            if intake.order.wants(self.streams[&number].gate) {
-                has_more |= self.read(number, is_last, intake)?;
-            }
+        let (is_there, mut has_more) = (self.root.exists(), false);
+        for turn in self.turns(intake) {
+            has_more |= self.read(turn, intake)?;
         }
-        if !has_more {
+        intake.is_busy |= has_more;
+        if !is_there && !intake.is_busy {
+            let message = "this folder has been moved or removed, so nothing more is read of it";
+            intake.notices.push(Notice::new(
+                Severity::Warning,
+                "folder-gone",
+                &self.root,
+                message,
+            ));
+            return Ok(false);
+        } else if !has_more {
             std::thread::sleep(PAUSE);
         }
-        Ok(self.root.exists())
+        Ok(true)
     }
 
-    fn finish(&mut self, intake: &mut Intake, _: bool) -> Result<(), Failure> {
+    fn finish(&mut self, intake: &mut Intake, urgency: Urgency) -> Result<(), Failure> {
         let troubles = self
             .metadata_files
             .values_mut()
             .filter_map(|it| it.trouble.take());
         intake.notices.extend(troubles.flat_map(|it| it.0));
         for stream in self.streams.values_mut() {
-            if let Some(trace) = self
+            let trace = self
                 .metadata_files
                 .get(&stream.metadata)
-                .and_then(|it| it.trace)
-            {
+                .and_then(|it| it.trace);
+            if let Some((trace, gate)) = trace.zip(stream.gate) {
                 let followed = &mut self.traces[trace];
-                let harvest =
-                    stream
-                        .file
-                        .feed(&mut followed.trace, &[], Urgency::Overdue, false)?;
-                intake.add(&mut followed.number, (stream.gate, false), harvest)?;
+                let fed = stream.file.feed(&mut followed.trace, &[], urgency, false);
+                intake.add(&mut followed.number, (gate, false), stream.sift(fed))?;
             }
         }
         Ok(())

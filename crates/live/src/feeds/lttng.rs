@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use sillage_ctf::live::{LiveTrace, StreamId};
 use sillage_ctf::{Location, MetadataFile};
-use sillage_model::{Harvest, Notice, Severity};
+use sillage_model::{Harvest, Notice, Severity, Urgency};
 
 use super::{Compiler, Feed};
 use crate::intake::Intake;
@@ -72,7 +72,7 @@ impl Feed for Lttng {
         self.client.poll(&mut Decoding(&mut self.session, intake))
     }
 
-    fn finish(&mut self, _: &mut Intake, _: bool) -> Result<(), Failure> {
+    fn finish(&mut self, _: &mut Intake, _: Urgency) -> Result<(), Failure> {
         Ok(())
     }
 }
@@ -179,6 +179,10 @@ impl Receiver for Decoding<'_> {
         if let Some(stream) = self.0.streams.remove(&stream) {
             self.1.order.close(stream.gate);
         }
+    }
+
+    fn ended(&mut self, trace: u64) {
+        self.0.traces.remove(&trace);
     }
 
     fn silent(&mut self, stream: u64, beacon: Option<(u64, u64)>) {

@@ -3,12 +3,13 @@
 mod bytes;
 mod folder;
 mod lttng;
+mod tail;
 
 use std::path::Path;
 
 use sillage_ctf::live::Schema;
 use sillage_ctf::{Folder, Location, MetadataFile};
-use sillage_model::{Declarations, Notice};
+use sillage_model::{Declarations, Notice, Severity, Urgency};
 
 use crate::intake::Intake;
 use crate::{Address, Failure, Settings};
@@ -20,8 +21,8 @@ pub trait Feed: Send {
     /// Takes what has come, or waits a moment. Returns false once the source has closed.
     fn poll(&mut self, intake: &mut Intake) -> Result<bool, Failure>;
 
-    /// Gives what it was holding back. If it `is_cut_by_us`, an incomplete end is no damage.
-    fn finish(&mut self, intake: &mut Intake, is_cut_by_us: bool) -> Result<(), Failure>;
+    /// Gives what it was holding back.
+    fn finish(&mut self, intake: &mut Intake, urgency: Urgency) -> Result<(), Failure>;
 }
 
 pub fn open(
@@ -29,6 +30,22 @@ pub fn open(
     settings: &Settings,
     intake: &mut Intake,
 ) -> Result<Box<dyn Feed>, Failure> {
+    let (sources, is_ctf) = (
+        &settings.open.sources,
+        matches!(address, Address::Relay(_) | Address::Folder(_)),
+    );
+    if (is_ctf || settings.open.metadata.is_some())
+        && (!sources.elf.is_empty() || sources.symfs.is_some() || sources.kallsyms.is_some())
+    {
+        let message = "addresses in CTF get their names only once the trace is saved, so the flags for symbols do nothing here";
+        intake.notices.push(Notice::new(
+            Severity::Warning,
+            "no-symbols",
+            address.to_string(),
+            message,
+        ));
+    }
+    intake.order.is_heeded = is_ctf;
     Ok(match address {
         Address::Relay(url) => Box::new(lttng::Lttng::open(url, settings, intake)?),
         Address::Folder(path) => Box::new(folder::Growing::open(path, settings, intake)?),

@@ -29,6 +29,9 @@ pub trait Receiver {
 
     fn closed(&mut self, _stream: u64) {}
 
+    /// All its streams have closed.
+    fn ended(&mut self, _trace: u64) {}
+
     /// The stream has nothing. A beacon has its class's id, and the value of its clock until which that holds.
     fn silent(&mut self, _stream: u64, _beacon: Option<(u64, u64)>) {}
 
@@ -269,7 +272,18 @@ impl Client {
                 }
             }
         }
-        self.streams.retain(|it| !it.is_closed);
+        let closed = Vec::from_iter(self.streams.extract_if(.., |it| it.is_closed));
+        for Stream { trace, .. } in closed {
+            // Each process may have a trace of its own, and only such a one never gets streams again.
+            let is_of_process = self
+                .traces
+                .get(&trace)
+                .is_some_and(|it| it.path.contains("ust/pid/"));
+            if is_of_process && self.streams.iter().all(|it| it.trace != trace) {
+                self.traces.remove(&trace);
+                receiver.ended(trace);
+            }
+        }
         let is_open = !self.streams.is_empty() || self.sessions.iter().any(|it| it.1);
         if is_open && !has_more {
             std::thread::sleep(PAUSE);

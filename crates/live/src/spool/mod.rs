@@ -30,6 +30,8 @@ pub struct Retention {
     pub bytes: u64,
     /// Of the trace's own time.
     pub time: Option<Duration>,
+    /// So much of the trace is given again in each epoch, and is kept even if `time` is less.
+    pub replayed: Option<Duration>,
 }
 
 #[derive(Clone)]
@@ -44,17 +46,27 @@ pub(crate) struct Kept {
     /// By lane, for the last segment.
     waiting: BTreeMap<usize, Block>,
     waiting_bytes: u64,
-    /// By lane: its latest event, and how far it has been recorded if it tells that itself.
-    latest: Vec<i64>,
+    lanes: Vec<Lane>,
+    /// By lane, how far it has been recorded, if it tells that itself.
     pub ends: Vec<Option<i64>>,
-    now: i64,
-    /// Events before this may have been dropped.
-    complete_since: i64,
-    fixed_begin: Option<i64>,
+    /// The number of times that the source's clock has started anew, and its first time since.
+    era: (usize, i64),
+    pub now: i64,
+    /// The beginning of what is kept, and the time of what it is kept for.
+    fixed: Option<(i64, i64)>,
     was_full: bool,
 }
 
+#[derive(Clone, Copy)]
+struct Lane {
+    era: usize,
+    latest: i64,
+    /// Events before this may have been dropped.
+    complete_since: i64,
+}
+
 struct Segment {
+    era: usize,
     file: Option<Arc<File>>,
     written: u64,
     /// With what is waiting.
@@ -77,7 +89,7 @@ impl Spool {
         let kept = Kept {
             retention,
             now: NO_TIME,
-            complete_since: NO_TIME,
+            era: (0, NO_TIME),
             ..Kept::default()
         };
         Self(Arc::new(Mutex::new(kept)))
@@ -90,14 +102,16 @@ impl Spool {
     /// All that it keeps, which stays on disk for as long as the recording is there.
     pub fn recording(&self) -> Recording {
         let kept = self.lock();
-        let begin = kept.fixed_begin.unwrap_or(kept.begin_for(kept.now));
+        let begin = kept
+            .fixed
+            .map_or(kept.begin_for(kept.now), |(begin, _)| begin);
         kept.recording(0, begin, |lane| kept.end_of(lane)).0
     }
 
-    /// From now on the retention's time counts back from this one, and all that follows it is kept too.
-    pub fn fix_at(&self, time: i64) {
+    /// From now on the retention's time counts back from `end`, at least to `begin`, and all that follows is kept, whatever its size.
+    pub fn fix_at(&self, begin: i64, end: i64) {
         let mut kept = self.lock();
-        kept.fixed_begin = Some(kept.begin_for(time));
+        kept.fixed = Some((kept.begin_for(end).min(begin), begin));
     }
 
     pub fn bytes(&self) -> u64 {
@@ -119,17 +133,36 @@ impl Kept {
         (self.segments, self.waiting, self.waiting_bytes) = Default::default();
     }
 
+    /// What comes from now on has times of its own.
+    pub fn begin_era(&mut self) {
+        (self.era, self.now) = ((self.era.0 + 1, NO_TIME), NO_TIME);
+        self.fixed = self.fixed.map(|_| (NO_TIME, NO_TIME));
+    }
+
     /// Keeps `round` even if it fails.
     pub fn add(&mut self, round: &[(usize, Vec<Chunk>)]) -> io::Result<()> {
         let mut outcome = self.begin_segment();
+        let new = Lane {
+            era: self.era.0,
+            latest: NO_TIME,
+            complete_since: NO_TIME,
+        };
+        self.lanes.resize(self.outline.ranks.len(), new);
         for (lane, chunk) in round
             .iter()
             .flat_map(|(lane, chunks)| chunks.iter().map(|it| (*lane, it)))
         {
-            self.latest.resize(self.latest.len().max(lane + 1), NO_TIME);
-            self.latest[lane] =
-                self.latest[lane].max(chunk.rows.last().map_or(NO_TIME, |row| row.time));
-            self.now = self.now.max(self.latest[lane]);
+            let own = &mut self.lanes[lane];
+            if own.latest == NO_TIME {
+                own.era = self.era.0;
+            }
+            own.latest = own
+                .latest
+                .max(chunk.rows.last().map_or(NO_TIME, |row| row.time));
+            self.now = self.now.max(own.latest);
+            if self.era.1 == NO_TIME {
+                self.era.1 = self.now;
+            }
             let block = self.waiting.entry(lane).or_default();
             let (bytes, is_full) = (block.push(chunk), block.bytes.len() >= BLOCK_BYTES);
             self.waiting_bytes += bytes;
@@ -149,16 +182,21 @@ impl Kept {
 
     fn begin_segment(&mut self) -> io::Result<()> {
         let is_complete = |last: &Segment| {
-            self.retention.is_some_and(|Retention { bytes, time }| {
-                let lasts = last.times.1.saturating_sub(last.times.0);
-                last.bytes > bytes / u64::from(SEGMENTS)
-                    || time.is_some_and(|time| lasts > nanoseconds(time / SEGMENTS))
-            })
+            let lasts = last.times.1.saturating_sub(last.times.0);
+            last.era != self.era.0
+                || self
+                    .retention
+                    .is_some_and(|it| last.bytes > it.bytes / u64::from(SEGMENTS))
+                || self.fixed.is_none()
+                    && self
+                        .kept_time()
+                        .is_some_and(|time| lasts > time / i64::from(SEGMENTS))
         };
         if self.segments.back().is_none_or(is_complete) {
             self.write_all()?;
-            let times = (self.now, self.now);
+            let (era, times) = (self.era.0, (self.now, self.now));
             self.segments.push_back(Segment {
+                era,
                 file: None,
                 written: 0,
                 bytes: 0,
@@ -167,6 +205,11 @@ impl Kept {
             });
         }
         Ok(())
+    }
+
+    fn kept_time(&self) -> Option<i64> {
+        let Retention { time, replayed, .. } = self.retention?;
+        Some(nanoseconds(time?.max(replayed.unwrap_or_default())))
     }
 
     fn write_all(&mut self) -> io::Result<()> {
@@ -204,7 +247,7 @@ impl Kept {
             Stored {
                 place: Some((Arc::clone(file), range)),
                 block,
-                latest: self.latest[lane],
+                latest: self.lanes[lane].latest,
             },
         ));
         self.waiting.remove(&lane);
@@ -216,17 +259,28 @@ impl Kept {
             return;
         };
         while self.segments.len() > 1 {
-            let end = self.segments[0].times.1;
+            let Segment {
+                era,
+                times: (_, end),
+                ..
+            } = self.segments[0];
             // An event that ends a capture may be anywhere in the last segment.
             let earliest = self.segments[self.segments.len() - 1].times.0;
-            let is_old =
-                end != NO_TIME && end < self.fixed_begin.unwrap_or(self.begin_for(earliest));
+            // An earlier era counts as ending where this one began.
+            let place = if era == self.era.0 { end } else { self.era.1 };
+            let begin = self
+                .fixed
+                .map(|it| it.0)
+                .or(self.kept_time().map(|time| earliest.saturating_sub(time)));
+            let is_old = place != NO_TIME && Some(place) < begin;
             let is_full = self.segments.iter().map(|it| it.bytes).sum::<u64>() > bytes;
-            if !is_old && !is_full {
+            if !(is_old || is_full && self.fixed.is_none_or(|(_, cause)| place < cause)) {
                 break;
             }
             self.segments.pop_front();
-            (self.complete_since, self.was_full) = (end, self.was_full || !is_old);
+            (self.lanes.iter_mut().filter(|it| it.era == era))
+                .for_each(|it| it.complete_since = end);
+            self.was_full |= !is_old;
         }
     }
 
@@ -236,24 +290,31 @@ impl Kept {
     }
 
     fn end_of(&self, lane: usize) -> i64 {
+        let Lane { era, latest, .. } = self.lanes[lane];
         let own = self.ends.get(lane).copied().flatten().unwrap_or(self.now);
-        own.min(self.now)
-            .max(self.latest.get(lane).copied().unwrap_or(NO_TIME))
+        if era == self.era.0 {
+            own.min(self.now).max(latest)
+        } else {
+            latest
+        }
     }
 
-    /// A recording of about its last `bytes`, whose streams have not ended.
-    pub fn sequel(&self, bytes: u64) -> (Recording, Vec<Blocks>) {
+    /// A recording of about its last `bytes`, whose streams have not ended. Events up to `given` have been seen.
+    pub fn sequel(&self, bytes: u64, given: i64) -> (Recording, Vec<Blocks>) {
         let mut sum = 0;
         let fits = |segment: &&Segment| {
             sum += segment.bytes;
-            sum <= bytes
+            segment.era == self.era.0 && sum <= bytes
         };
         let kept = self.segments.iter().rev().take_while(fits).count().max(1);
-        self.recording(self.segments.len().saturating_sub(kept), NO_TIME, |_| {
+        let replayed = self.retention.and_then(|it| it.replayed);
+        let begin = replayed.map_or(NO_TIME, |time| given.saturating_sub(nanoseconds(time)));
+        self.recording(self.segments.len().saturating_sub(kept), begin, |_| {
             i64::MAX - 1
         })
     }
 
+    /// From the segment `first` on. `begin` is for the lanes of this era.
     fn recording(
         &self,
         first: usize,
@@ -272,16 +333,29 @@ impl Kept {
             lanes[lane].0.push(Stored {
                 place: None,
                 block: Arc::new(block.clone()),
-                latest: self.latest[lane],
+                latest: self.lanes[lane].latest,
             });
             lanes[lane].1 += block.bytes.len() as u64;
         }
         let passed = first
             .checked_sub(1)
-            .map_or(self.complete_since, |last| self.segments[last].times.1);
+            .map(|last| &self.segments[last])
+            .filter(|it| it.era == self.era.0);
+        let passed = passed.map_or(NO_TIME, |it| it.times.1);
         let mut all = Vec::new();
         let recording = self.outline.recording(|lane| {
             let (blocks, bytes) = std::mem::take(&mut lanes[lane]);
+            let Lane {
+                era,
+                complete_since,
+                ..
+            } = self.lanes[lane];
+            // An earlier era is there whole, for as long as the window reaches back to it.
+            let begin = match era == self.era.0 {
+                true => begin,
+                false if begin > self.era.1 => i64::MAX,
+                false => NO_TIME,
+            };
             let blocks: Blocks = Arc::new(Mutex::new(blocks.into()));
             all.push(Arc::clone(&blocks));
             let reader = Box::new(Reader {
@@ -292,7 +366,10 @@ impl Kept {
             Share {
                 reader,
                 bytes,
-                bounds: (begin.max(passed), end_of(lane)),
+                bounds: (
+                    begin.max(passed).max(complete_since).min(i64::MAX - 1),
+                    end_of(lane),
+                ),
             }
         });
         (recording, all)

@@ -66,7 +66,7 @@ pub fn run(arguments: &Arguments, options: Options) -> Outcome {
         status = status.max(write_text(
             arguments,
             (recording, &ranges),
-            (&mut Steered(&mut following, steer), 1),
+            (&mut Steered(&mut following, steer), arguments.jobs.count()),
             &mut out,
         )?);
     }

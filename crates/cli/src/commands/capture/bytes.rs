@@ -67,6 +67,7 @@ impl Bytes<'_> {
             duration: self.args.live.duration,
             idle: self.args.live.idle,
             bytes: self.args.max_size,
+            linger: self.source.linger(),
         };
         let tally = Tally::start();
         Ok(receive(&mut link, output, limits, stop, |bytes| {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use sillage_analysis::words::duration;
-use sillage_live::{Address, Met, Retention, Waits, Watch};
+use sillage_live::{Address, Met, Retention, Trigger, Waits, Watch};
 use sillage_model::pipeline::Batches;
 use sillage_model::{Batch, Severity};
 use sillage_open::SideBand;
@@ -19,6 +19,12 @@ use crate::{Outcome, cleanup};
 
 pub fn run(args: &Capture, source: Address) -> Outcome {
     let (output, jobs) = (&args.output, args.input.jobs.count());
+    let triggers = &args.recorder.stop_when;
+    if !args.recorder.thread.is_empty() && !triggers.iter().any(Trigger::is_of_threads) {
+        return Err(Failure::Usage(
+            "--thread does not apply to irq, io or loss".into(),
+        ));
+    }
     // What would fail the saving must show now, and not after a night's wait.
     let saving = Saving::of_live(output, args.force, jobs)?;
     saving
@@ -29,6 +35,13 @@ pub fn run(args: &Capture, source: Address) -> Outcome {
     let retention = Retention {
         bytes: args.max_size.unwrap_or(DEFAULT_SPOOL_BYTES),
         time: args.recorder.keep,
+        replayed: Some(
+            triggers
+                .iter()
+                .map(Trigger::reach)
+                .max()
+                .unwrap_or_default(),
+        ),
     };
     let name = source.to_string();
     let mut following = Following::open(
@@ -108,11 +121,22 @@ fn watch(args: &Capture, following: &mut Following) -> Result<Option<Met>, Failu
             if met.is_none()
                 && let Some(found) = watch.see(&mut batch)
             {
-                found.time.inspect(|&time| following.spool().fix_at(time));
+                found.time.inspect(|&time| {
+                    following.spool().fix_at(
+                        time.saturating_sub_unsigned(found.nanoseconds.unwrap_or(0)),
+                        time,
+                    )
+                });
                 let when = found
                     .time
                     .map(|it| format!(" at {}", args.time.of(&system.recording).text(it, true)));
-                let length = found.nanoseconds.map(|it| format!(" for {}", duration(it)));
+                let length = found.nanoseconds.map(|it| {
+                    format!(
+                        " for {}{}",
+                        duration(it),
+                        if found.goes_on { " so far" } else { "" }
+                    )
+                });
                 tell(&format!(
                     "Met{}: {}{}.",
                     when.unwrap_or_default(),
@@ -129,6 +153,7 @@ fn watch(args: &Capture, following: &mut Following) -> Result<Option<Met>, Failu
                     .zip(found.time)
                     .map(|(row, time)| row.time.saturating_sub(time));
                 after.is_zero()
+                    || following.spool().bytes() > args.max_size.unwrap_or(DEFAULT_SPOOL_BYTES)
                     || passed.is_some_and(|it| i128::from(it) >= after.as_nanos() as i128)
                     || since.elapsed() >= after + following.live.hold()
             };

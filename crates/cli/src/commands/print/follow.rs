@@ -54,7 +54,7 @@ pub fn run(print: &Print, address: Address) -> Outcome {
         let trackers = trackers.get_or_insert_with(|| Trackers::new(&system, &matcher));
         let format = print.format(&system, &times, console.color, true);
         let lines = Lines {
-            jobs: 1,
+            jobs: print.input.jobs.count(),
             format: &*format,
             progress: Progress::new(0, false),
             first_skip: usize::from(print.output.format == Format::Json && printed == 0),

@@ -69,6 +69,7 @@ pub fn run(view: &View, address: Address) -> Outcome {
     let retention = Some(Retention {
         bytes: cap,
         time: None,
+        replayed: None,
     });
     let mut following = Following::open(
         address,
@@ -128,7 +129,8 @@ fn follow(following: &mut Following, shown: &LiveView, cap: u64) -> Result<(), F
                 continue;
             }
             if std::mem::take(&mut is_new) {
-                let since = timeline.sink().since();
+                let now = timeline.now();
+                let since = timeline.sink().since(now);
                 let whole = timeline.so_far(since);
                 shown
                     .show(&system, |writer| timeline.sink().replay(whole, writer))

@@ -166,3 +166,17 @@ fn a_folder_and_a_file_are_followed_until_ctrl_c() {
         assert_eq!(follower.end().text(), "");
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn after_ctrl_c_a_pipe_is_read_to_its_end() {
+    let mut follower = Follower::start(&["print", "-f", "-"]);
+    let mut input = follower.child.stdin.take().unwrap();
+    input.write_all(switch(10, (1, "S"), 2).as_bytes()).unwrap();
+    assert!(follower.line().contains("sched_switch"));
+    follower.interrupt();
+    std::thread::sleep(std::time::Duration::from_millis(100));
+    input.write_all(switch(20, (2, "S"), 1).as_bytes()).unwrap();
+    drop(input);
+    assert_eq!(follower.end().text().lines().count(), 1);
+}

@@ -1,6 +1,7 @@
 //! Live sources: servers on loopback, pipes, and files that grow.
 
 mod bytes;
+mod folders;
 #[cfg(unix)]
 mod recorder;
 mod relay;

@@ -34,8 +34,12 @@ fn text() -> String {
 
 /// With what `info` says of the saved trace. `shell` comes before the command.
 fn capture(shell: &str, flags: &str) -> (Ran, Option<Value>) {
+    capture_of(&text(), shell, flags)
+}
+
+fn capture_of(text: &str, shell: &str, flags: &str) -> (Ran, Option<Value>) {
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("text"), text()).unwrap();
+    std::fs::write(folder.path().join("text"), text).unwrap();
     let script = format!("{shell} exec \"$0\" capture - -o out {flags} < text");
     let mut command = Command::new("sh");
     let output = command
@@ -123,4 +127,57 @@ fn an_output_that_cannot_be_made_is_refused_at_once() {
     run(&["capture", "-", "--keep", "1s", "-o", "/absent/out"])
         .says(2, "cannot use the folder above it");
     run(&["capture", "-", "--keep", "1s", "-o", "-"]).says(2, "is a folder");
+}
+
+/// Thread 2 blocks at 1 s and never runs again. Each 5 s another kind of event appears.
+fn hang() -> String {
+    let mark = |time: u64| {
+        line(
+            time,
+            "t1-1",
+            &format!("kind{}: pad={time:0200}", time / 5_000_000),
+        )
+    };
+    let marks = (1_001_000..20_000_000).step_by(1000).map(mark);
+    [switch(0, (1, "R"), 2), switch(1_000_000, (2, "D"), 1)]
+        .into_iter()
+        .chain(marks)
+        .collect()
+}
+
+#[test]
+fn a_wait_that_never_ends_is_caught_across_new_classes_and_saved_from_its_start() {
+    let (ran, info) = capture_of(&hang(), "", "--keep 100ms --stop-when 'blocked > 8s'");
+    ran.says(0, "t2/2 was blocked for 8.");
+    ran.says(0, "so far");
+    assert_eq!(info.unwrap()["begin_ns"], 1_000_000_000);
+}
+
+#[test]
+fn going_on_after_a_condition_costs_neither_its_cause_nor_all_files() {
+    let flags = "--keep 10ms --stop-when 'event kind1' --after 1h";
+    for (shell, more) in [("ulimit -n 40;", ""), ("", " --max-size 1M")] {
+        let (ran, info) = capture_of(&hang(), shell, &format!("{flags}{more}"));
+        ran.says(0, "Met at 5.0");
+        assert_eq!(info.unwrap()["begin_ns"], 4_990_000_000u64);
+    }
+}
+
+#[test]
+fn a_clock_that_starts_anew_keeps_the_window_moving() {
+    let run = |first: u64| {
+        String::from_iter(
+            (0..8000).map(|it| line(first + it * 1000, "t1-1", &format!("mine: pad={it:0200}"))),
+        )
+    };
+    let (ran, info) = capture_of(&(run(9_000_000_000) + &run(0)), "", "--keep 2s");
+    ran.says(0, "the time goes back");
+    let info = info.unwrap();
+    assert_eq!([&info["events"], &info["end_ns"]], [2001, 7_999_000_000u64]);
+    assert_eq!(
+        capture_of(&(run(9_000_000_000) + &run(0)), "", "--keep 1h")
+            .1
+            .unwrap()["events"],
+        16_000
+    );
 }

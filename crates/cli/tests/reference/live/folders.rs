@@ -20,6 +20,7 @@ pub fn trials() -> Result<Vec<Trial>, Failed> {
         "lttng-rotated",
         "lttng-split",
         "lttng-live",
+        "lttng-snapshot",
     ] {
         let folder = linux.join(name);
         trials.push(Trial::test(format!("live::folders::{name}"), move || {
@@ -53,7 +54,8 @@ fn grow(stored: &Path) -> Result<(), Failed> {
         fs::create_dir_all(copy.parent().ok_or("no folder")?)?;
         // A tracer ends a file of a stream before it begins the next, so those here come whole.
         let name = path.to_string_lossy();
-        let is_one_of_many = name.contains("archives") || name.contains("split");
+        let is_one_of_many =
+            name.contains("archives") || name.contains("split") || name.contains("snapshot");
         let bytes = fs::read(&path)?;
         let mut file = File::create(copy)?;
         let first = if is_one_of_many {
