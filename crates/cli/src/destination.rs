@@ -84,9 +84,7 @@ fn replace<T>(
     force: bool,
     write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<T>,
 ) -> io::Result<T> {
-    // A limit on a file's size must fail the write, as a full disk does, and not end the program.
-    #[cfg(unix)]
-    signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default())?;
+    sillage_program::cleanup::survive_size_limit();
     let mut file = staging(path)?;
     let written = write(file.as_file_mut())?;
     match force {

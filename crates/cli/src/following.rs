@@ -167,11 +167,7 @@ impl Following {
         settings: Settings,
         assumptions: Assumptions,
     ) -> Result<Self, Vec<Notice>> {
-        // A limit on a file's size must fail the write, as a full disk does, and not end the program.
-        #[cfg(unix)]
-        {
-            _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
-        }
+        sillage_program::cleanup::survive_size_limit();
         Ok(Self {
             meanings: Arc::new(Meanings {
                 assumptions,

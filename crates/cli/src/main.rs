@@ -60,6 +60,9 @@ enum Command {
     Init(commands::init::Init),
     Convert(commands::convert::Convert),
     Capture(commands::capture::Capture),
+    Demo(commands::demo::Demo),
+    Completions(commands::generate::Completions),
+    Manual(commands::generate::Manual),
     /// Query traces with SQL. This runs the program sillage-sql.
     Sql,
     /// Take babeltrace2's arguments and print its text.
@@ -108,6 +111,9 @@ fn run(words: Vec<OsString>) -> Outcome {
         Ok(Command::Init(command)) => command.run(),
         Ok(Command::Convert(command)) => command.run(),
         Ok(Command::Capture(command)) => command.run(),
+        Ok(Command::Demo(command)) => command.run(),
+        Ok(Command::Completions(command)) => command.run(),
+        Ok(Command::Manual(command)) => command.run(),
         Ok(Command::Sql | Command::Babeltrace2 | Command::PerfScript) => Err(Failure::Usage(
             "this command must be the first argument".into(),
         )),

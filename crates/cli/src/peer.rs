@@ -1,7 +1,6 @@
 //! What the commands that stand in for another program share.
 
 use std::ffi::OsString;
-use std::io;
 
 use clap::Parser;
 use clap::error::{ContextKind, ErrorKind};
@@ -40,7 +39,7 @@ pub fn parse<A: Parser>(words: &[OsString]) -> Result<Option<A>, Failure> {
 pub fn report(failure: Failure) -> Status {
     cleanup::remove_unfinished();
     #[cfg(unix)]
-    if matches!(&failure, Failure::Write(error) if error.kind() == io::ErrorKind::BrokenPipe) {
+    if matches!(&failure, Failure::Write(error) if error.kind() == std::io::ErrorKind::BrokenPipe) {
         _ = signal_hook::low_level::emulate_default_handler(signal_hook::consts::SIGPIPE);
     }
     failure.report()

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use sillage_model::{Declarations, Harvest, NANOS_PER_SECOND, NO_TIME, Notice, Run, Severity};
+use sillage_model::{Declarations, Harvest, NO_TIME, Notice, Run, Severity};
 use sillage_system::Map;
 use sillage_system::map::Placer;
 
@@ -13,9 +13,6 @@ use crate::{Failure, failure};
 
 /// Streams in all, with those that have ended.
 pub const MOST_STREAMS: usize = 100_000;
-
-/// A stream whose time goes back by more has started anew.
-const LEAP: i64 = NANOS_PER_SECOND;
 
 pub struct Intake {
     pub schema: Schema,
@@ -81,6 +78,7 @@ impl Intake {
             mut reached,
             may_overlap,
             notices,
+            ..
         } = harvest;
         self.notices.extend(notices);
         if let Some(declared) = declarations {
@@ -98,7 +96,9 @@ impl Intake {
                 .find_map(|it| it.rows.first())
                 .map(|row| row.time);
             lane.zip(first.filter(|&it| it != NO_TIME))
-                .is_some_and(|(lane, first)| self.last_times[lane].saturating_sub(first) > LEAP)
+                .is_some_and(|(lane, first)| {
+                    self.last_times[lane].saturating_sub(first) > Harvest::LEAP
+                })
         };
         // A link has one trace, so nothing else is on the old clock.
         if let Some(run) = runs
@@ -107,9 +107,12 @@ impl Intake {
             .filter(|_| is_shared && !may_overlap && self.before_restart.is_none())
         {
             let message = "the time goes back by more than a second, as after a restart; what follows is taken as another trace";
-            self.notices.push(
-                Notice::new(Severity::Warning, "clock-reset", &run.path, message).at(self.bytes),
-            );
+            self.notices.push(Notice::new(
+                Severity::Warning,
+                "clock-reset",
+                &run.path,
+                message,
+            ));
             (self.before_restart, self.newest) = (Some(self.order.restart()), NO_TIME);
             *trace = trace.map(|old| self.schema.copy_trace(old));
         }

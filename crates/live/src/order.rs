@@ -221,7 +221,8 @@ impl Order {
                 && let Some(mut chunk) = queue.pop_front()
             {
                 self.bytes -= size_of_chunk(&chunk);
-                let is_late = |row: &Row| row.time < before && row.time != NO_TIME;
+                let came_late = chunk.is_late;
+                let is_late = |row: &Row| came_late || row.time < before && row.time != NO_TIME;
                 chunk.is_late = chunk.rows.first().is_some_and(is_late);
                 if let Some(end) = chunk
                     .rows
@@ -229,6 +230,7 @@ impl Order {
                     .position(|row| !is_due(row.time) || chunk.is_late && !is_late(row))
                 {
                     queue.push_front(chunk.split_off(end));
+                    queue[0].is_late = came_late;
                     self.bytes += size_of_chunk(&queue[0]);
                 }
                 self.latest = self

@@ -36,6 +36,8 @@ pub struct Harvest {
     pub reached: Option<i64>,
     /// A run may begin before its stream's last run has ended.
     pub may_overlap: bool,
+    /// The decoder stopped where the time goes back, and has more without new bytes.
+    pub has_more: bool,
     pub notices: Vec<Notice>,
 }
 
@@ -77,6 +79,9 @@ impl Run {
 }
 
 impl Harvest {
+    /// A stream whose time goes back by more than this has started anew.
+    pub const LEAP: i64 = crate::NANOS_PER_SECOND;
+
     /// All of a recording that has one trace.
     pub fn of(mut recording: Recording) -> Self {
         let streams = recording.streams.iter();

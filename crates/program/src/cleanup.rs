@@ -78,5 +78,24 @@ pub fn on_signals() {
     });
 }
 
-#[cfg(not(unix))]
-pub fn on_signals() {}
+#[cfg(windows)]
+pub fn on_signals() {
+    _ = ctrlc::set_handler(|| {
+        let is_first_request =
+            || WANTS_STOP.load(Ordering::Relaxed) && !STOP.swap(true, Ordering::Relaxed);
+        if !IGNORES_INTERRUPT.load(Ordering::Relaxed) && !is_first_request() {
+            remove_unfinished();
+            sillage_model::leftovers::remove_all();
+            // As Windows ends a program that has no handler.
+            std::process::exit(0xc000_013a_u32.cast_signed());
+        }
+    });
+}
+
+/// A limit on a file's size must fail the write, as a full disk does, and not end the program.
+pub fn survive_size_limit() {
+    #[cfg(unix)]
+    {
+        _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
+    }
+}

@@ -105,6 +105,10 @@ impl LiveRecords {
         is_first.then_some(0).or_else(|| Format::find_run(start))
     }
 
+    pub fn is_log(start: &[u8]) -> bool {
+        crate::log::has_marker(start)
+    }
+
     pub fn new(shown: PathBuf) -> Self {
         Self {
             origin: Origin {

@@ -229,10 +229,7 @@ impl Export {
             Error::Refused(why) => why,
             Error::Write(cause) => format!("cannot write {}: {cause}", self.output.display()),
         };
-        // A limit on a file's size must fail the write, as a full disk does, and not end the program.
-        #[cfg(unix)]
-        signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default())
-            .map_err(|it| it.to_string())?;
+        sillage_program::cleanup::survive_size_limit();
         let destination = Destination::of_kind(
             &self.output,
             self.force,

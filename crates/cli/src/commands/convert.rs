@@ -74,9 +74,7 @@ impl Convert {
             return Err(Failure::Usage(why.into()));
         }
         let failure = |error| ctf::failure(error, &self.output);
-        // A limit on a file's size must fail the write, as a full disk does, and not end the program.
-        #[cfg(unix)]
-        signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default())?;
+        sillage_program::cleanup::survive_size_limit();
         let destination = Destination::new(&self.output, self.force).map_err(failure)?;
         let (system, _spools) = self.input.open(&self.traces.paths)?;
         destination.spare(&self.inputs(&system)).map_err(failure)?;

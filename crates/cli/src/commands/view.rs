@@ -36,12 +36,8 @@ Examples:
 pub struct View {
     #[command(flatten)]
     traces: Traces,
-    /// Listen on this port of 127.0.0.1; 0 picks a free one. [default: 7455, or else a free one]
-    #[arg(long, value_name = "N")]
-    port: Option<u16>,
-    /// Print the address, but start no browser.
-    #[arg(long)]
-    no_open: bool,
+    #[command(flatten)]
+    pub serving: Serving,
     /// Neither use nor keep an index in the cache.
     #[arg(long)]
     no_cache: bool,
@@ -60,6 +56,16 @@ pub struct View {
     live: LiveArgs,
 }
 
+#[derive(Args)]
+pub struct Serving {
+    /// Listen on this port of 127.0.0.1; 0 picks a free one. [default: 7455, or else a free one]
+    #[arg(long, value_name = "N")]
+    port: Option<u16>,
+    /// Print the address, but start no browser.
+    #[arg(long)]
+    no_open: bool,
+}
+
 impl View {
     pub fn run(self) -> Outcome {
         let (paths, jobs) = (&self.traces.paths, self.input.jobs.count());
@@ -71,7 +77,7 @@ impl View {
         } else {
             Options::from_env(jobs).map_err(|error| Failure::Usage(error.to_string()))?
         };
-        let listener = listen(self.port)?;
+        let listener = listen(self.serving.port)?;
         let key = self.input.index_key(paths);
         let (system, flow, _spools) = super::opening::with_flow(&self.input, &self.bare, paths)?;
         report::show_briefly(&system.recording.notices);
@@ -97,7 +103,7 @@ impl View {
 
         let thread = std::thread::Builder::new;
         thread().spawn(work).map_err(cannot_serve)?;
-        if !self.no_open {
+        if !self.serving.no_open {
             // Some launchers return only when the browser ends.
             thread()
                 .spawn(move || open_browser(&url))

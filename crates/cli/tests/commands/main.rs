@@ -10,6 +10,7 @@ mod explain;
 mod flow;
 mod flow_export;
 mod ftrace_text;
+mod generated;
 mod info;
 mod instruction_traces;
 mod layout;

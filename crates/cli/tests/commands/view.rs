@@ -173,3 +173,12 @@ fn switches(threads: &[(&str, u64)]) -> Trace {
     }
     Trace::new(&metadata, &stream)
 }
+
+#[test]
+fn the_demo_shows_the_sample_from_any_folder() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = Command::new(PROGRAM);
+    command.args(["demo", "--port", "0", "--no-open"]);
+    let served = Served::start(command.current_dir(&folder).env("TMPDIR", folder.path()));
+    assert!(served.get("api/timeline").body.contains("wl-waiter"));
+}

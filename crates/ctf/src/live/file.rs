@@ -134,7 +134,10 @@ impl LiveFile {
             };
             let start = self.backlog.start();
             let packet = &self.backlog.bytes()[(offset - start) as usize..(end - start) as usize];
-            let decoded = trace.decode(packet.into(), (&self.shown, offset), self.number);
+            let mut decoded = trace.decode(packet.into(), (&self.shown, offset), self.number);
+            if end < self.backlog.end() {
+                decoded.blame_next_packet();
+            }
             if may_wait && decoded.is_damaged() {
                 self.is_stuck = true;
                 break;

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use sillage_model::{Backlog, Declarations, Gap, Notice, Run};
+use sillage_model::{Backlog, Declarations, Gap, GapKind, Notice, Run};
 
 use crate::layout::Layout;
 use crate::stream::{
@@ -35,15 +35,22 @@ pub struct Schema {
 pub struct LiveTrace {
     pub schema: Schema,
     progress: HashMap<StreamId, Progress>,
-    /// By stream, the file that it was last read from, and that packet's end.
-    sources: HashMap<StreamId, (u64, Option<i64>)>,
+    sources: HashMap<StreamId, Read>,
     has_other_uuid: bool,
+}
+
+/// The times of a stream that have been read, and the file that they were last read from.
+struct Read {
+    file: u64,
+    begin: Option<i64>,
+    end: Option<i64>,
 }
 
 /// A packet's events, which count as read only once they are [accepted](LiveTrace::accept).
 #[derive(Default)]
 pub struct Decoded {
-    runs: Vec<(Run, Progress)>,
+    /// One that comes before what has been read leaves no progress.
+    runs: Vec<(Run, Option<Progress>)>,
     file: u64,
     /// Bytes in which no packet was found.
     holes: Vec<Gap>,
@@ -107,6 +114,20 @@ impl Schema {
 }
 
 impl Decoded {
+    /// What was decoded is no whole file, but ends where the next packet was found.
+    fn blame_next_packet(&mut self) {
+        let gaps = self
+            .runs
+            .iter_mut()
+            .flat_map(|it| &mut it.0.chunks)
+            .filter_map(|it| it.gap.as_mut());
+        for gap in gaps {
+            if let GapKind::Damage { cause, .. } = &mut gap.kind {
+                *cause = cause.replacen("the file ends", "another packet starts", 1);
+            }
+        }
+    }
+
     pub fn is_damaged(&self) -> bool {
         let chunks = self.runs.iter().flat_map(|(run, _)| &run.chunks);
         let mut gaps = chunks.filter_map(|it| it.gap.as_ref()).chain(&self.holes);
@@ -151,18 +172,22 @@ impl LiveTrace {
                 first.identity.1.unwrap_or(number),
             );
             let time = |cycles: Option<u64>| self.schema.time_of(class_id, cycles?);
+            let (begin, end) = (time(first.begin_cycles()), time(last.end_cycles()));
+            let other = self
+                .sources
+                .get(&(class_id, id))
+                .filter(|it| it.file != number && end.is_some());
+            let is_earlier = other.is_some_and(|it| begin < it.begin && end <= it.begin);
             // Snapshots repeat the packets that they share.
-            if let Some(&(file, Some(end))) = self.sources.get(&(class_id, id))
-                && file != number
-                && time(last.end_cycles()).is_some_and(|own| own <= end)
-                && time(first.begin_cycles()) < Some(end)
-            {
+            if !is_earlier && other.is_some_and(|it| begin < it.end && end <= it.end) {
                 continue;
             }
             let reader = Reader::new(layout, vec![part], 0, options.like_babeltrace);
-            let (mut chunks, progress) = reader.read_after(self.progress.get(&(class_id, id)));
+            let before = self.progress.get(&(class_id, id)).filter(|_| !is_earlier);
+            let (mut chunks, progress) = reader.read_after(before);
             (chunks.iter_mut().filter_map(|it| it.gap.as_mut()))
                 .for_each(|gap| gap.offset += offset);
+            chunks.iter_mut().for_each(|it| it.is_late = is_earlier);
             let latest = chunks
                 .iter()
                 .rev()
@@ -174,11 +199,11 @@ impl LiveTrace {
                 cpu: first.cpu,
                 clock: first.clock(layout).cloned(),
                 path: shown.into(),
-                begin: time(first.begin_cycles()),
+                begin,
                 end: time(last.end_cycles().filter(|_| last.is_sound())).max(latest),
                 chunks,
             };
-            decoded.runs.push((run, progress));
+            decoded.runs.push((run, (!is_earlier).then_some(progress)));
         }
         decoded
     }
@@ -186,9 +211,19 @@ impl LiveTrace {
     /// Also returns the damage that is in no stream.
     pub fn accept(&mut self, decoded: Decoded) -> (Vec<Run>, Vec<Gap>) {
         let keep = |(run, progress): (Run, _)| {
-            self.progress.insert((run.class_id, run.id), progress);
-            self.sources
-                .insert((run.class_id, run.id), (decoded.file, run.end));
+            if let Some(progress) = progress {
+                let (id, file) = ((run.class_id, run.id), decoded.file);
+                self.progress.insert(id, progress);
+                let begin = self.sources.get(&id).map_or(run.begin, |it| it.begin);
+                self.sources.insert(
+                    id,
+                    Read {
+                        file,
+                        begin,
+                        end: run.end,
+                    },
+                );
+            }
             run
         };
         (decoded.runs.into_iter().map(keep).collect(), decoded.holes)

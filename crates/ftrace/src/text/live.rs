@@ -52,12 +52,28 @@ impl LiveDecoder for LiveText {
         if is_last || self.rest.len() - whole > MAX_LINE {
             whole = self.rest.len();
         }
-        let mut lines = Lines::sequel(self.rest.drain(..whole).collect(), self.passed);
-        self.passed.1 += whole as u64;
+        let (mut lines, mut has_more) =
+            (Lines::sequel(self.rest[..whole].into(), self.passed), false);
         while let Ok(Some(line)) = lines.next() {
+            if has_more {
+                whole = (line.offset - self.passed.1) as usize;
+                break;
+            }
             self.passed.0 = line.number;
+            let before = self.reader.held_time();
             self.reader.add(&line);
+            // Events from both sides of a restart must not be sorted together.
+            has_more = before
+                .zip(self.reader.held_time())
+                .is_some_and(|(before, now)| before.saturating_sub(now) > Harvest::LEAP);
         }
+        self.rest.drain(..whole);
+        self.passed.1 += whole as u64;
+        let (is_last, urgency) = if has_more {
+            (false, Urgency::None)
+        } else {
+            (is_last, urgency)
+        };
         let mut recording = Recording::default();
         if is_last {
             self.reader.finish();
@@ -69,7 +85,10 @@ impl LiveDecoder for LiveText {
         let Reader { store, header, .. } = &mut self.reader;
         let is_final = urgency >= Urgency::Stop;
         if std::mem::replace(&mut self.given, store.presence.events) == self.given && !is_final {
-            return Ok(Harvest::default());
+            return Ok(Harvest {
+                has_more,
+                ..Harvest::default()
+            });
         }
         let lanes = store.take_lanes(is_final);
         if let Some(cause) = store.failure.take() {
@@ -84,6 +103,7 @@ impl LiveDecoder for LiveText {
         // The kernel has put the lines in order.
         Ok(Harvest {
             reached: latest.map(|time| time.saturating_add(1)),
+            has_more,
             ..harvest
         })
     }

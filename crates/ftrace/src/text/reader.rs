@@ -184,6 +184,11 @@ impl Reader {
         (0..self.store.lanes.len()).for_each(|lane| self.store.flush(lane));
     }
 
+    /// Of the last event, while the next line may go on with it.
+    pub fn held_time(&self) -> Option<i64> {
+        Some(self.held?.columns.time?.value())
+    }
+
     /// Takes the last event to be complete.
     pub fn release(&mut self) {
         let Some(held) = self.held.take() else { return };

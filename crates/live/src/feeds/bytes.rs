@@ -150,10 +150,10 @@ impl Bytes {
                 "this is a CTF stream, whose metadata does not come with it".into(),
                 "name it with --metadata FILE",
             ),
-            Some(other) => (
-                format!("{} cannot be followed", other.name()),
-                "save it with `sillage capture`, and open the file",
-            ),
+            Some(other) => (format!("{} cannot be followed", other.name()), SAVE_IT),
+            None if LiveRecords::is_log(start) => {
+                ("a dump in a console log cannot be followed".into(), SAVE_IT)
+            }
             None if start.is_empty() || urgency < Urgency::Stop && start.len() < START_BYTES => {
                 return Ok(None);
             }
@@ -170,7 +170,7 @@ impl Bytes {
         urgency: Urgency,
         intake: &mut Intake,
     ) -> Result<(), Failure> {
-        let harvest = match &mut self.decoder {
+        let mut harvest = match &mut self.decoder {
             Some(decoder) => decoder.feed(&self.buffer[..count], urgency)?,
             None => {
                 self.start.extend(&self.buffer[..count]);
@@ -199,6 +199,16 @@ impl Bytes {
         };
         if harvest.runs.iter().any(|run| !run.chunks.is_empty()) {
             self.waiting_since = self.waiting_since.map(|_| intake.order.now);
+        }
+        while harvest.has_more
+            && let Some(decoder) = &mut self.decoder
+        {
+            let next = decoder.feed(&[], urgency)?;
+            intake.add(
+                &mut self.trace,
+                (self.gate, true),
+                std::mem::replace(&mut harvest, next),
+            )?;
         }
         intake.add(&mut self.trace, (self.gate, true), harvest)
     }
@@ -229,6 +239,7 @@ impl Read for Shrinkable {
     }
 }
 
+const SAVE_IT: &str = "save it with `sillage capture`, and open the file";
 const UNKNOWN_HELP: &str =
     "for a bare CTF stream, such as Zephyr's, name its metadata with --metadata FILE";
 

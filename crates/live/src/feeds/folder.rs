@@ -36,6 +36,7 @@ pub struct Growing {
     streams: BTreeMap<u64, Stream>,
     numbers: std::ops::RangeFrom<u64>,
     next_scan: Instant,
+    has_told_of_metadata: bool,
 }
 
 struct Followed {
@@ -90,6 +91,7 @@ impl Growing {
             streams: BTreeMap::new(),
             numbers: 0..,
             next_scan: Instant::now(),
+            has_told_of_metadata: false,
         };
         this.scan(intake);
         if this.metadata_files.is_empty() {
@@ -111,6 +113,14 @@ impl Growing {
                 .rev()
                 .filter(|_| depth < DEEPEST && self.metadata.is_none());
             folders.extend(below.filter(is_folder).map(|it| (it.clone(), depth + 1)));
+            // While LTTng rotates, it has both chunks under hidden names.
+            let hidden = [".tmp_old_chunk", ".tmp_new_chunk"].map(|name| folder.join(name));
+            folders.extend(
+                hidden
+                    .into_iter()
+                    .filter(|it| depth < DEEPEST && it.path.is_dir())
+                    .map(|it| (it, depth + 1)),
+            );
             let beside = || Some(Folder::metadata_among(&entries).first()?.path.clone());
             let Some(path) = self.metadata.clone().or_else(beside) else {
                 continue;
@@ -121,6 +131,20 @@ impl Growing {
                     .filter(|it| it.path != path && !has_stray_name(it));
                 files.for_each(|file| self.meet(&file.path, &metadata, intake));
             }
+        }
+        let lacks_metadata = |it: &&Stream| {
+            it.size > 0
+                && self
+                    .metadata_files
+                    .get(&it.metadata)
+                    .is_some_and(|own| own.size == 0)
+        };
+        if let Some(stream) = self.streams.values().find(lacks_metadata)
+            && !std::mem::replace(&mut self.has_told_of_metadata, true)
+        {
+            let message = "this has events, but its metadata is still empty; waiting for it";
+            let notice = Notice::new(Severity::Warning, "no-metadata", &stream.tail.path, message);
+            intake.notices.push(notice.with_help("LTTng writes it as it goes after `lttng enable-channel -u --switch-timer=100000 metadata`"));
         }
         self.known
             .retain(|_, (seen, _)| began.saturating_duration_since(*seen) < ABSENCE);

@@ -114,6 +114,14 @@ impl Spool {
         kept.fixed = Some((kept.begin_for(end).min(begin), begin));
     }
 
+    /// Makes room. Returns false if there is too little left to halve.
+    pub fn drop_older_half(&self) -> bool {
+        let mut kept = self.lock();
+        let count = kept.segments.len() / 2;
+        (0..count).for_each(|_| kept.drop_oldest());
+        count > 0
+    }
+
     pub fn bytes(&self) -> u64 {
         self.lock().segments.iter().map(|it| it.bytes).sum()
     }
@@ -277,10 +285,20 @@ impl Kept {
             if !(is_old || is_full && self.fixed.is_none_or(|(_, cause)| place < cause)) {
                 break;
             }
-            self.segments.pop_front();
+            self.drop_oldest();
+            self.was_full |= !is_old;
+        }
+    }
+
+    fn drop_oldest(&mut self) {
+        if let Some(Segment {
+            era,
+            times: (_, end),
+            ..
+        }) = self.segments.pop_front()
+        {
             (self.lanes.iter_mut().filter(|it| it.era == era))
                 .for_each(|it| it.complete_since = end);
-            self.was_full |= !is_old;
         }
     }
 

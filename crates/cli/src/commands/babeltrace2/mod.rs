@@ -25,7 +25,8 @@ use crate::lines::Lines;
 use crate::progress::Progress;
 use crate::report::{self, Failure, Status};
 use crate::{Outcome, cleanup, peer};
-use args::{Arguments, InputFormat, OutputFormat, terminal_colors};
+pub use args::Arguments;
+use args::{InputFormat, OutputFormat, terminal_colors};
 use trim::Trimmed;
 
 const OTHER_COMMANDS: [&str; 4] = ["run", "query", "list-plugins", "help"];

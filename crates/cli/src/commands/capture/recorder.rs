@@ -76,27 +76,50 @@ pub fn run(args: &Capture, source: Address) -> Outcome {
             "the oldest events were dropped for their size; --max-size sets how much is kept",
         );
     }
-    let system = Arc::new(
-        following
-            .meanings
-            .system(following.spool().recording())
-            .map_err(Failure::Usage)?,
-    );
-    let times = args.time.of(&system.recording);
-    let saved = saving
-        .write(&system, &times)
-        .inspect(|_| suggest_info(output))
-        .or_else(|failure| {
-            // It may not happen again.
-            failure.report();
+    if met.is_some() && args.recorder.after.is_some() && following.spool().bytes() > retention.bytes
+    {
+        report::say(
+            Severity::Warning,
+            "--max-size was reached before --after had passed",
+        );
+    }
+    Ok(status.max(save(args, &saving, &following)?))
+}
+
+/// What was caught may not happen again, so it goes elsewhere, or in part, if it must.
+fn save(args: &Capture, saving: &Saving<'_>, following: &Following) -> Outcome {
+    let mut status = Status::Done;
+    loop {
+        let system = Arc::new(
+            following
+                .meanings
+                .system(following.spool().recording())
+                .map_err(Failure::Usage)?,
+        );
+        let times = args.time.of(&system.recording);
+        let elsewhere = |failure: Failure| {
+            status = failure.report();
             let folder = tempfile::Builder::new()
                 .prefix("sillage-capture-")
                 .tempdir()?;
-            Saving::of_live(folder.path(), false, jobs)?.write(&system, &times)?;
+            let saved =
+                Saving::of_live(folder.path(), false, saving.jobs)?.write(&system, &times)?;
             suggest_info(&folder.keep());
-            Ok::<_, Failure>(Status::Failed)
-        })?;
-    Ok(status.max(saved))
+            Ok(saved)
+        };
+        match saving
+            .write(&system, &times)
+            .inspect(|_| suggest_info(saving.shown))
+            .or_else(elsewhere)
+        {
+            Ok(saved) => return Ok(status.max(saved)),
+            Err(_) if following.spool().drop_older_half() => report::say(
+                Severity::Warning,
+                "trying again without the older half of the events",
+            ),
+            Err(failure) => return Err(failure),
+        }
+    }
 }
 
 /// Until a condition is met and `--after` has passed, or the source ends.

@@ -14,8 +14,7 @@ use crate::{Outcome, cleanup};
 
 pub fn run(args: &Capture, url: &Url) -> Outcome {
     let (output, live) = (&args.output, &args.live);
-    #[cfg(unix)]
-    signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default())?;
+    sillage_program::cleanup::survive_size_limit();
     let destination = Destination::new(output, args.force).map_err(|it| failure(it, output))?;
     let client = Client::attach(
         url,

@@ -21,7 +21,7 @@ use crate::lines::Lines;
 use crate::progress::Progress;
 use crate::report::{self, Failure, Status};
 use crate::{Outcome, peer};
-use args::Arguments;
+pub use args::Arguments;
 
 /// perf's exit statuses.
 const WRONG_USAGE: u8 = 129;

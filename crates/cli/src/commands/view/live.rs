@@ -51,6 +51,9 @@ impl Keeper for Kept {
             std::path::absolute(&path).unwrap_or(path),
             Arc::new(self.system()?),
         );
+        if system.recording.streams.is_empty() {
+            return Err("no event has come yet".into());
+        }
         let times = Times::new(&system.recording, TimeStyle::Wall(jiff::tz::TimeZone::UTC));
         let saved =
             Saving::of_live(&path, false, self.jobs).and_then(|it| it.write(&system, &times));
@@ -61,7 +64,7 @@ impl Keeper for Kept {
 }
 
 pub fn run(view: &View, address: Address) -> Outcome {
-    let (listener, jobs) = (super::listen(view.port)?, view.input.jobs.count());
+    let (listener, jobs) = (super::listen(view.serving.port)?, view.input.jobs.count());
     let (title, cap) = (
         address.to_string(),
         view.max_size.unwrap_or(DEFAULT_SPOOL_BYTES),

@@ -180,3 +180,16 @@ fn after_ctrl_c_a_pipe_is_read_to_its_end() {
     drop(input);
     assert_eq!(follower.end().text().lines().count(), 1);
 }
+
+#[test]
+fn a_restart_of_the_clock_within_one_read_keeps_both_sides_apart() {
+    let text = [5_000_000, 5_000_001, 1, 2]
+        .map(|time| line(time, "t1-1", "mine: a=1"))
+        .concat();
+    let ran = run_with_input(&["print", "-f", "-"], text.as_bytes());
+    ran.says(0, "the time goes back");
+    assert_eq!(
+        Vec::from_iter(ran.stdout.lines().map(|it| &it[..8])),
+        ["5.000000", "5.000001", "0.000001", "0.000002"]
+    );
+}

@@ -98,6 +98,7 @@ fn a_damaged_size_or_a_cut_end_hides_no_other_packet() {
         "print",
         &["-f", "--idle", "300ms", "--hold", "50ms", "--clock", "raw"],
     );
+    ran.says(1, "another packet starts 60 bytes into");
     ran.says(1, "the file ends");
     assert!(
         ran.stdout.starts_with("10 tick\n") && ran.stdout.ends_with("30 tick\n"),
@@ -118,4 +119,33 @@ fn a_followed_file_that_is_cut_is_named() {
     trace.write("stream", b"");
     follower.end().says(1, "the file was cut or replaced");
     run(&["capture", trace.path(), "-o", &trace.file("out")]).says(2, "--keep");
+}
+
+#[test]
+fn a_chunk_that_shows_after_a_later_one_is_not_taken_for_a_repetition() {
+    let trace = Trace::new(&metadata(1), &packets(&[40, 50]));
+    let mut follower = Follower::start(&[
+        "print",
+        "-f",
+        trace.path(),
+        "--clock",
+        "raw",
+        "--hold",
+        "20ms",
+        "--limit",
+        "4",
+    ]);
+    assert_eq!(follower.line() + &follower.line(), "40 tick\n50 tick\n");
+    trace.write("earlier", &packets(&[10, 20]));
+    assert_eq!(follower.end().text(), "10 tick [late]\n20 tick [late]\n");
+}
+
+#[test]
+fn a_chunk_is_read_while_lttng_hides_it_and_empty_metadata_is_named() {
+    let trace = Trace::new("", &packets(&[90]));
+    trace.write(".tmp_old_chunk/ust/metadata", metadata(1).as_bytes());
+    trace.write(".tmp_old_chunk/ust/stream", &packets(&[10]));
+    let ran = trace.run("print", &["-f", "--clock", "raw", "--idle", "300ms"]);
+    ran.says(0, "its metadata is still empty");
+    assert_eq!(ran.stdout, "10 tick\n");
 }

@@ -116,10 +116,16 @@ fn without_a_condition_the_end_is_kept_within_its_size() {
 }
 
 #[test]
-fn a_full_disk_is_named_and_leaves_nothing_that_looks_whole() {
-    let (ran, info) = capture("ulimit -f 100;", "--keep 1h");
+fn a_full_disk_is_named_and_the_latest_events_are_saved_even_so() {
+    let marks = (0..40_000).map(|time| line(time, "t1-1", &format!("mine: round={time:040}")));
+    let (ran, info) = capture_of(
+        &String::from_iter(marks),
+        "ulimit -f 2000;",
+        "--keep 1h --max-size 4M",
+    );
     ran.says(2, "File too large");
-    assert!(info.is_none());
+    ran.says(2, "without the older half");
+    assert!(info.unwrap()["events"].as_u64() > Some(100));
 }
 
 #[test]

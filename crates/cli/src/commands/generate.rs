@@ -1,0 +1,65 @@
+//! `sillage completions` and `sillage manual`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use clap::{Args, Command, CommandFactory};
+use clap_complete::Shell;
+
+use super::{babeltrace2, perf_script};
+use crate::Outcome;
+use crate::report::{Failure, Status};
+
+/// Print a script that completes Sillage's commands and flags in a shell.
+#[derive(Args)]
+#[command(after_help = "Example:
+  sillage completions bash > ~/.local/share/bash-completion/completions/sillage")]
+pub struct Completions {
+    #[arg(ignore_case = true)]
+    shell: Shell,
+}
+
+/// Write a manual page for each command.
+#[derive(Args)]
+#[command(after_help = "Example:
+  sillage manual -o ~/.local/share/man/man1")]
+pub struct Manual {
+    /// The folder for them, which is made if it is not there.
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+}
+
+/// With the flags of the commands that read their own.
+fn definition() -> Command {
+    crate::Arguments::command()
+        .mut_subcommand("babeltrace2", |_| {
+            babeltrace2::Arguments::command().name("babeltrace2")
+        })
+        .mut_subcommand("perf-script", |_| {
+            perf_script::Arguments::command().name("perf-script")
+        })
+}
+
+impl Completions {
+    pub fn run(self) -> Outcome {
+        // The generator panics if a write fails.
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut definition(), "sillage", &mut script);
+        io::stdout().write_all(&script)?;
+        Ok(Status::Done)
+    }
+}
+
+impl Manual {
+    pub fn run(self) -> Outcome {
+        let written = std::fs::create_dir_all(&self.output)
+            .and_then(|()| clap_mangen::generate_to(definition(), &self.output));
+        written.map_err(|cause| {
+            Failure::Usage(format!(
+                "cannot write in {}: {cause}",
+                self.output.display()
+            ))
+        })?;
+        Ok(Status::Done)
+    }
+}
