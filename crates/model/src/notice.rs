@@ -47,6 +47,9 @@ pub struct Notice {
 }
 
 impl Notice {
+    /// The code by which a reader says that its file holds an instruction trace.
+    pub const HARDWARE_TRACE: &'static str = "hardware-trace";
+
     pub fn new(
         severity: Severity,
         code: &'static str,

@@ -104,7 +104,7 @@ pub(crate) fn read(format: Format, file: &Location, options: &Options, recording
             let message = "a bare Intel PT stream has no events; `sillage flow TRACE --elf PROGRAM` decodes it";
             (recording.notices).push(Notice::new(
                 Severity::Note,
-                "hardware-trace",
+                Notice::HARDWARE_TRACE,
                 shown,
                 message,
             ));

@@ -159,7 +159,7 @@ pub(crate) fn remarks(file: &PerfFile, survey: &Survey, shown: &Path) -> Vec<Not
             "its {} bytes of hardware trace hold no events; `sillage flow` decodes Intel PT and Arm CoreSight",
             survey.instruction_trace_bytes
         );
-        say(Severity::Note, "hardware-trace", message);
+        say(Severity::Note, Notice::HARDWARE_TRACE, message);
     }
     notices
 }

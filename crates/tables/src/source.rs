@@ -11,9 +11,6 @@ use sillage_system::{Assumptions, Map, System};
 
 use crate::Damage;
 
-/// The code of the notice that a recording holds an instruction trace.
-const HARDWARE_TRACE: &str = "hardware-trace";
-
 /// What the command line's flags of the same names say.
 #[derive(Clone, Default)]
 pub struct Opening {
@@ -95,31 +92,11 @@ impl Opening {
         if self.paths.is_empty() {
             return Err("no path was given".into());
         }
-        let has = |notices: &[Notice], code| notices.iter().any(|it| it.code == code);
-        let (opened, has_flow) =
-            match sillage_open::open(&self.paths, &self.options(SideBand::None)) {
-                Err(notices) if has(&notices, "no-events") => {
-                    let OpenFlow {
-                        notices, spools, ..
-                    } = self.flow()?;
-                    (
-                        (
-                            Recording {
-                                notices,
-                                ..Recording::default()
-                            },
-                            spools,
-                        ),
-                        true,
-                    )
-                }
-                opened => {
-                    let mut opened = opened.map_err(errors_of)?;
-                    let has_flow = has(&opened.0.notices, HARDWARE_TRACE);
-                    opened.0.notices.retain(|it| it.code != HARDWARE_TRACE);
-                    (opened, has_flow)
-                }
-            };
+        let options = self.options(SideBand::None);
+        let mut opened = sillage_open::open(&self.paths, &options).map_err(errors_of)?;
+        let notices = &mut opened.0.notices;
+        let has_flow = notices.iter().any(|it| it.code == Notice::HARDWARE_TRACE);
+        notices.retain(|it| it.code != Notice::HARDWARE_TRACE);
         let (system, _spools) = self.system(opened)?;
         Ok(Source {
             system,

@@ -159,7 +159,7 @@ pub fn read(location: &Location, options: &Options, recording: &mut Recording) {
         let message = "its instruction trace holds no events; `sillage flow` decodes it";
         recording.notices.push(Notice::new(
             Severity::Note,
-            "hardware-trace",
+            Notice::HARDWARE_TRACE,
             &location.shown,
             message,
         ));

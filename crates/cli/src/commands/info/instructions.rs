@@ -11,7 +11,7 @@ use crate::report::count;
 
 /// Whether it is a reader's note that its file has an instruction trace.
 pub fn is_pointer(notice: &Notice) -> bool {
-    notice.code == "hardware-trace"
+    notice.code == Notice::HARDWARE_TRACE
 }
 
 /// Also returns what there is to say of them that the recording has not said.
