@@ -15,100 +15,142 @@ pub enum Format {
 }
 
 pub struct Rows<'a> {
-    out: BufWriter<&'a mut dyn Write>,
+    out: Out<'a>,
     format: Format,
-    columns: &'a [&'a str],
+    /// In `json`: whether the object has a key so far.
+    has_keys: bool,
     /// In `json`: whether a list is open, and whether that has a row.
     list: Option<bool>,
 }
 
+enum Out<'a> {
+    /// With its columns.
+    Csv(Box<csv::Writer<&'a mut dyn Write>>, &'a [&'a str]),
+    Json(BufWriter<&'a mut dyn Write>),
+}
+
 impl<'a> Rows<'a> {
-    /// `columns` are for CSV. In `json`, the lists follow the keys of `head`, which must have some.
+    /// `columns` are for CSV. In `json`, the lists follow the keys of `head`, if it has any.
     pub fn new(
         console: &'a mut dyn Write,
         format: Format,
         columns: &'a [&'a str],
         head: &Value,
     ) -> io::Result<Self> {
-        let mut rows = Self {
-            out: BufWriter::new(console),
-            format,
-            columns,
-            list: None,
-        };
-        match format {
-            Format::Csv => {
-                rows.record(columns.iter().map(|it| for_spreadsheet(it).into_owned()))?
-            }
-            Format::Json => {
+        let has_keys = head.as_object().is_some_and(|keys| !keys.is_empty());
+        let out = if format == Format::Csv {
+            let mut writer = csv::Writer::from_writer(console);
+            let names = columns.iter().map(|it| for_spreadsheet(it).into_owned());
+            writer.write_record(names).map_err(io_error)?;
+            Out::Csv(Box::new(writer), columns)
+        } else {
+            let mut out = BufWriter::new(console);
+            if format == Format::Json && has_keys {
                 let head = json_for_terminal(format!("{head:#}"));
-                rows.out
-                    .write_all(head.trim_end_matches('}').trim_end().as_bytes())?;
+                out.write_all(head.trim_end_matches('}').trim_end().as_bytes())?;
+            } else if format == Format::Json {
+                out.write_all(b"{")?;
             }
-            Format::Jsonl | Format::Text => {}
-        }
-        Ok(rows)
+            Out::Json(out)
+        };
+        Ok(Self {
+            out,
+            format,
+            has_keys,
+            list: None,
+        })
     }
 
     /// In `json`, the rows that follow go under this key.
     pub fn list(&mut self, key: &str) -> io::Result<()> {
-        if self.format != Format::Json {
-            return Ok(());
-        }
         self.end_list()?;
-        self.list = Some(false);
-        write!(self.out, ",\n  \"{key}\": [")
+        let (Format::Json, Out::Json(out)) = (self.format, &mut self.out) else {
+            return Ok(());
+        };
+        let comma = if self.has_keys { "," } else { "" };
+        (self.has_keys, self.list) = (true, Some(false));
+        write!(out, "{comma}\n  \"{key}\": [")
     }
 
     pub fn push(&mut self, row: &Value) -> io::Result<()> {
         let text = |value: &Value| json_for_terminal(value.to_string());
-        if self.format == Format::Csv {
-            return self.record(self.columns.iter().map(|&column| match &row[column] {
-                Value::Null => String::new(),
-                Value::String(text) => for_spreadsheet(text).into_owned(),
-                other => text(other),
-            }));
+        match (&mut self.out, &mut self.list) {
+            (Out::Csv(writer, columns), _) => {
+                let cells = columns.iter().map(|&column| match &row[column] {
+                    Value::Null => String::new(),
+                    Value::String(text) => for_spreadsheet(text).into_owned(),
+                    other => text(other),
+                });
+                writer.write_record(cells).map_err(io_error)
+            }
+            (Out::Json(out), Some(has_rows)) => {
+                let comma = if *has_rows { "," } else { "" };
+                *has_rows = true;
+                write!(out, "{comma}\n    {}", text(row))
+            }
+            (Out::Json(out), None) => writeln!(out, "{}", text(row)),
         }
-        match self
-            .list
-            .as_mut()
-            .map(|has_rows| std::mem::replace(has_rows, true))
-        {
-            Some(has_rows) => write!(
-                self.out,
-                "{}\n    {}",
-                if has_rows { "," } else { "" },
-                text(row)
-            ),
-            None => writeln!(self.out, "{}", text(row)),
-        }
-    }
-
-    fn record(&mut self, cells: impl IntoIterator<Item: AsRef<[u8]>>) -> io::Result<()> {
-        // Through memory, since the library would hide a closed pipe in an error of its own.
-        let mut writer = csv::WriterBuilder::new()
-            .buffer_capacity(256)
-            .from_writer(Vec::new());
-        writer.write_record(cells)?;
-        self.out.write_all(
-            &writer
-                .into_inner()
-                .map_err(csv::IntoInnerError::into_error)?,
-        )
     }
 
     fn end_list(&mut self) -> io::Result<()> {
-        match self.list.take() {
-            Some(has_rows) => write!(self.out, "{}]", if has_rows { "\n  " } else { "" }),
-            None => Ok(()),
+        match (&mut self.out, self.list.take()) {
+            (Out::Json(out), Some(has_rows)) => {
+                write!(out, "{}]", if has_rows { "\n  " } else { "" })
+            }
+            _ => Ok(()),
         }
     }
 
     pub fn finish(mut self) -> io::Result<()> {
         self.end_list()?;
-        if self.format == Format::Json {
-            self.out.write_all(b"\n}\n")?;
+        match &mut self.out {
+            Out::Csv(writer, _) => writer.flush(),
+            Out::Json(out) => {
+                if self.format == Format::Json {
+                    out.write_all(b"\n}\n")?;
+                }
+                out.flush()
+            }
         }
-        self.out.flush()
+    }
+}
+
+/// The library's own conversion hides that a pipe was closed.
+fn io_error(error: csv::Error) -> io::Error {
+    match error.kind() {
+        csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
+        _ => error.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn written(format: Format, head: &Value) -> String {
+        let mut bytes = Vec::<u8>::new();
+        let mut rows = Rows::new(&mut bytes, format, &["a", "b"], head).unwrap();
+        rows.list("rows").unwrap();
+        rows.push(&json!({ "a": 1, "b": "x,y" })).unwrap();
+        rows.push(&json!({ "a": 2 })).unwrap();
+        rows.finish().unwrap();
+        String::from_utf8(bytes).unwrap()
+    }
+
+    #[test]
+    fn json_is_whole_with_a_head_or_without() {
+        let parsed = |head: Value| written(Format::Json, &head).parse::<Value>().unwrap();
+        let rows = json!([{ "a": 1, "b": "x,y" }, { "a": 2 }]);
+        assert_eq!(parsed(Value::Null), json!({ "rows": rows }));
+        assert_eq!(parsed(json!({})), json!({ "rows": rows }));
+        assert_eq!(parsed(json!({ "n": 2 })), json!({ "n": 2, "rows": rows }));
+    }
+
+    #[test]
+    fn csv_has_no_head() {
+        let text = written(Format::Csv, &json!({ "n": 2 }));
+        assert_eq!(text, "a,b\n1,\"x,y\"\n2,\n");
     }
 }

@@ -12,9 +12,9 @@ use sillage_model::{Gap, Notice, Recording, Severity};
 use sillage_render::escape::for_terminal;
 
 use super::ctf_traces::{self, CtfTraces};
-use super::row_writer::RowWriter;
 use crate::args::{Format, Input, Output};
 use crate::console::Console;
+use crate::data::Rows;
 use crate::report::{self, Failure, count};
 
 const COMMAND: &str = "`check --dump`";
@@ -108,8 +108,8 @@ impl Dump<'_> {
         } else {
             ["", ""]
         };
-        let mut out = BufWriter::new(console);
         let remark = if output.format == Format::Text {
+            let mut out = BufWriter::new(console);
             let (mut text, mut heading) = (dump::Text::default(), PathBuf::new());
             let remark = self.visit(gaps, |file, piece| {
                 if heading != file {
@@ -133,9 +133,10 @@ impl Dump<'_> {
             out.flush()?;
             remark
         } else {
-            let mut writer = RowWriter::new(out, output.format, &dump::COLUMNS, totals)?;
+            let mut writer = Rows::new(console, output.format, &dump::COLUMNS, totals)?;
+            writer.list("rows")?;
             let mut rows = dump::Rows::new(output.quotes_big_integers());
-            let remark = self.visit(gaps, |file, piece| writer.write(&rows.row(file, piece)))?;
+            let remark = self.visit(gaps, |file, piece| writer.push(&rows.row(file, piece)))?;
             writer.finish()?;
             remark
         };

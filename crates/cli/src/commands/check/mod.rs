@@ -2,7 +2,6 @@
 
 pub(super) mod ctf_traces;
 mod dump;
-pub(super) mod row_writer;
 
 use std::io::Write;
 

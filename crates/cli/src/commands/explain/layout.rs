@@ -10,8 +10,8 @@ use sillage_render::escape::for_terminal;
 use crate::Outcome;
 use crate::args::{Format, Input, Output};
 use crate::commands::check::ctf_traces::{self, CtfTraces};
-use crate::commands::check::row_writer::RowWriter;
 use crate::console::Console;
+use crate::data::Rows;
 use crate::report::{self, Failure};
 
 const COMMAND: &str = "`explain FILE`";
@@ -28,20 +28,21 @@ pub fn run(path: &Path, events: &[String], input: &Input, output: &Output) -> Ou
         .iter()
         .filter(|trace| selection.is_about(&trace.class));
 
-    let console = Console::new(output, true);
-    let (color, width) = (console.color, console.width());
-    let mut out = BufWriter::new(console);
+    let mut console = Console::new(output, true);
     if output.format != Format::Text {
-        let mut writer = RowWriter::new(out, output.format, &plan::COLUMNS, &Value::Null)?;
+        let mut writer = Rows::new(&mut console, output.format, &plan::COLUMNS, &Value::Null)?;
+        writer.list("rows")?;
         for trace in traces {
             let name = json!(trace.path.to_string_lossy());
             plan::blocks(&trace.class, &selection, |block| {
-                plan::rows(&block, &name).try_for_each(|row| writer.write(&row))
+                plan::rows(&block, &name).try_for_each(|row| writer.push(&row))
             })?;
         }
         writer.finish()?;
         return Ok(status);
     }
+    let (color, width) = (console.color, console.width());
+    let mut out = BufWriter::new(console);
     let mut write = |lines: Vec<plan::Line>| {
         lines.iter().try_for_each(|line| {
             let (lead, text) = (for_terminal(&line.lead), for_terminal(&line.text));
