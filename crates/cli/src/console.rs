@@ -66,6 +66,21 @@ impl Console {
         table.finish()
     }
 
+    /// In a machine-readable format. `whole` makes the object of `json` around the rows.
+    pub fn rows(
+        &mut self,
+        format: Format,
+        columns: &[&str],
+        rows: Vec<Value>,
+        whole: impl FnOnce(Vec<Value>) -> Value,
+    ) -> io::Result<()> {
+        match format {
+            Format::Csv => self.csv(columns, &rows),
+            Format::Jsonl => rows.iter().try_for_each(|row| self.json(row, format)),
+            Format::Json | Format::Text => self.json(&whole(rows), Format::Json),
+        }
+    }
+
     /// `text` in bold, where there is colour.
     pub fn bold(&self, text: &str) -> String {
         self.styled(1, text)

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use serde_json::{Value, json};
+use serde_json::json;
 use sillage_analysis::diff::{self, Kind, Measure, Row, Run, Verdict};
 use sillage_analysis::words::{count, duration, number};
 use sillage_model::Severity;
@@ -255,19 +255,14 @@ impl Diff {
             })
         };
         let listed = &rows[..rows.len().min(self.limit.unwrap_or(usize::MAX))];
-        let objects = || Vec::<Value>::from_iter(listed.iter().map(object));
         match output.format {
             Format::Text if rows.is_empty() => Ok(()),
             Format::Text => self.write_text(listed, runs, &mut console),
-            Format::Json => {
+            format => console.rows(format, COLUMNS, listed.iter().map(object).collect(), |rows| {
                 let [before, after] =
                     runs.map(|run| output.big(Some(run.duration).filter(|&it| it > 0)));
-                console.json(&json!({ "before_duration_ns": before, "after_duration_ns": after, "rows": objects() }), Format::Json)
-            }
-            Format::Jsonl => objects()
-                .iter()
-                .try_for_each(|row| console.json(row, Format::Jsonl)),
-            Format::Csv => console.csv(COLUMNS, &objects()),
+                json!({ "before_duration_ns": before, "after_duration_ns": after, "rows": rows })
+            }),
         }
     }
 

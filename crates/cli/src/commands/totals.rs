@@ -242,11 +242,7 @@ impl Report {
             Format::Text if rows.is_rtos => table.write_rtos_threads(listed, &mut console)?,
             Format::Text if kind == TrackKind::Cpu => table.write_cpus(listed, &mut console)?,
             Format::Text => table.write_threads(listed, &mut console)?,
-            Format::Json => console.json(&table.whole(objects.collect()), Format::Json)?,
-            Format::Jsonl => objects
-                .into_iter()
-                .try_for_each(|row| console.json(&row, Format::Jsonl))?,
-            Format::Csv => console.csv(columns, &objects.collect::<Vec<_>>())?,
+            format => console.rows(format, columns, objects.collect(), |rows| table.whole(rows))?,
         }
         drop(console);
         if ids.is_empty() {

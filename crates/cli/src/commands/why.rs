@@ -390,11 +390,10 @@ impl Page<'_> {
                     writeln!(console, "  $ {}", console.bold(&for_terminal(&command)))?;
                 }
             }
-            Format::Json => console.json(&json!({ "notes": notes, "rows": rows }), Format::Json)?,
-            Format::Jsonl => rows
-                .iter()
-                .try_for_each(|row| console.json(row, Format::Jsonl))?,
-            Format::Csv => console.csv(FINDING_COLUMNS, &rows)?,
+            format => {
+                let whole = |rows: Vec<Value>| json!({ "notes": notes, "rows": rows });
+                console.rows(format, FINDING_COLUMNS, rows, whole)?;
+            }
         }
         drop(console);
         reading::say_notes(&notes);

@@ -228,15 +228,10 @@ impl Check {
                     )?;
                 }
             }
-            Format::Json => {
-                whole["rows"] = findings.rows.into();
-                console.json(&whole, Format::Json)?;
-            }
-            Format::Jsonl => findings
-                .rows
-                .iter()
-                .try_for_each(|row| console.json(row, Format::Jsonl))?,
-            Format::Csv => console.csv(&COLUMNS, &findings.rows)?,
+            format => console.rows(format, &COLUMNS, findings.rows, |rows| {
+                whole["rows"] = rows.into();
+                whole
+            })?,
         }
         Ok(status)
     }

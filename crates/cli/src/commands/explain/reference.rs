@@ -28,11 +28,7 @@ fn write_rows(
     columns: &[&str],
     format: Format,
 ) -> Outcome {
-    match format {
-        Format::Csv => console.csv(columns, &rows)?,
-        Format::Jsonl => rows.iter().try_for_each(|row| console.json(row, format))?,
-        _ => console.json(&json!({ "entries": rows }), format)?,
-    }
+    console.rows(format, columns, rows, |rows| json!({ "entries": rows }))?;
     Ok(Status::Done)
 }
 

@@ -98,9 +98,9 @@ impl Lint {
                     )?;
                 }
             }
-            Format::Json => {
+            format => console.rows(format, &COLUMNS, rows, |rows| {
                 let decoded = decoded(data);
-                let whole = json!({
+                json!({
                     "ok": counts[0] == 0,
                     "errors": counts[0],
                     "warnings": counts[1],
@@ -108,11 +108,8 @@ impl Lint {
                     "events": decoded.map(|[events, ..]| events),
                     "unread_bytes": decoded.map(|[.., unread]| unread),
                     "rows": rows,
-                });
-                console.json(&whole, Format::Json)?;
-            }
-            Format::Jsonl => (rows.iter()).try_for_each(|row| console.json(row, Format::Jsonl))?,
-            Format::Csv => console.csv(&COLUMNS, &rows)?,
+                })
+            })?,
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
-use serde_json::{Value, json};
+use serde_json::json;
 use sillage_model::Severity;
 use sillage_profile::{Amount, Pass, Profile, Row};
 use sillage_render::escape::for_terminal;
@@ -213,24 +213,20 @@ fn write_rows(
             "total_samples": row.total.samples,
         })
     };
-    let objects = || rows.iter().map(object).collect::<Vec<Value>>();
     let mut console = Console::new(output, true);
     match output.format {
         Format::Text => profile.map_or(Ok(()), |it| write_table(it, rows, &mut console)),
-        Format::Json => {
+        format => console.rows(format, COLUMNS, rows.iter().map(object).collect(), |rows| {
             let total = profile.map_or(Amount::default(), |profile| profile.total);
-            let whole = json!({
+            json!({
                 "event": profile.map(|profile| profile.event),
                 "samples": total.samples,
                 "total_ns": time(total),
                 "total_count": output.big(Some(total.weight)),
                 "losses": losses,
-                "rows": objects(),
-            });
-            console.json(&whole, Format::Json)
-        }
-        Format::Jsonl => (objects().iter()).try_for_each(|row| console.json(row, Format::Jsonl)),
-        Format::Csv => console.csv(COLUMNS, &objects()),
+                "rows": rows,
+            })
+        }),
     }
 }
 
