@@ -3,11 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use sillage_model::{Event, closest};
-use sillage_system::{Map, System, ThreadChoice, parse_id};
+use sillage_system::{Map, NamePattern, System, ThreadChoice, parse_id};
 use sillage_timeline::{Timeline, Track, TrackId, TrackKind};
-
-/// Where Linux cuts a thread's name.
-const NAME_BYTES: usize = 15;
 
 pub(crate) struct Threads {
     /// By stream, an index in [`Timeline::machines`].
@@ -65,7 +62,7 @@ pub(super) struct Chosen {
     ids: HashSet<i64>,
     tracks: HashSet<TrackId>,
     /// For threads that have no track: the idle tasks, and all in a trace of user space alone.
-    names: Vec<String>,
+    names: Vec<NamePattern>,
     /// On names that no track has.
     pub hints: Vec<String>,
 }
@@ -83,11 +80,12 @@ impl Chosen {
     }
 
     fn add_name(&mut self, timeline: &Timeline, wanted: &str) {
+        let pattern = NamePattern::new(wanted);
         let tracks = (0..).zip(&timeline.tracks);
         let threads = tracks.filter(|(_, track)| track.kind == TrackKind::Thread);
         let named = threads
             .clone()
-            .filter(|(_, track)| is_named(track.name.as_bytes(), wanted));
+            .filter(|(_, track)| pattern.matches(&track.name));
         let mut found: Vec<TrackId> = named.map(|(id, _)| id).collect();
         let tid = wanted.rsplit_once('/').and_then(|(_, id)| parse_id(id));
         if found.is_empty() {
@@ -109,24 +107,20 @@ impl Chosen {
             ));
         }
         self.tracks.extend(found);
-        self.names.push(wanted.into());
+        self.names.push(pattern);
     }
 
     pub fn includes(&self, threads: &Threads, event: &Event<'_>) -> bool {
         let Some(thread) = event.thread() else {
             return false;
         };
-        let has_name = |name: &String| is_named(thread.name.as_bytes(), name);
+        let has_name = |pattern: &NamePattern| {
+            pattern.matches(&String::from_utf8_lossy(thread.name.as_bytes()))
+        };
         thread.tid.is_some_and(|tid| self.ids.contains(&tid))
             || match threads.track_of(event) {
                 Some(track) => self.tracks.contains(&track),
                 None => self.names.iter().any(has_name),
             }
     }
-}
-
-fn is_named(name: &[u8], wanted: &str) -> bool {
-    name == wanted.as_bytes()
-        || name.trim_ascii_end() == wanted.as_bytes()
-        || name.len() == NAME_BYTES && wanted.as_bytes().starts_with(name)
 }
