@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use jiff::tz::TimeZone;
 use sillage_live::Address;
-use sillage_model::{Recording, Severity};
+use sillage_model::Recording;
 use sillage_open::{Options, SideBand, Sources, Spools};
 pub use sillage_program::data::Format;
 use sillage_render::{TimeStyle, Times};
 use sillage_system::condition::parse_duration;
-use sillage_system::{Assumptions, Map, System};
+use sillage_system::{Assumptions, Map, Misfit, System};
 
 use crate::report::Failure;
 
@@ -282,16 +282,14 @@ impl Input {
         self.add_entries();
         let (options, map) = (self.options(metadata_only, side_band), self.load_map()?);
         let opening = crate::progress::Spinner::start("Opening");
-        let (mut recording, spools) =
+        let (recording, spools) =
             sillage_open::open(paths, &options).map_err(Failure::Unreadable)?;
         drop(opening);
-        let mistakes = map.as_ref().map_or(Vec::new(), |map| map.check(&recording));
-        if mistakes.iter().any(|it| it.severity == Severity::Error) {
-            return Err(Failure::Unreadable(mistakes));
+        match System::checked(recording, &self.platform.assumptions(), map.as_ref()) {
+            Ok(system) => Ok((system, spools)),
+            Err(Misfit::Map(mistakes)) => Err(Failure::Unreadable(mistakes)),
+            Err(Misfit::Assumption(message)) => Err(Failure::Usage(message)),
         }
-        recording.notices.extend(mistakes);
-        let system = System::with_map(recording, &self.platform.assumptions(), map.as_ref());
-        Ok((system.map_err(Failure::Usage)?, spools))
     }
 }
 

@@ -28,5 +28,5 @@ pub use map::{Map, Role};
 pub use names::{NamePattern, parse_id, shows_in_hex};
 pub use selection::{Selection, Trackers};
 pub use summary::Summary;
-pub use system::{Assumptions, System};
+pub use system::{Assumptions, Misfit, System};
 pub use words::{NO_PATH, Node, WordTree, Words};

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use sillage_catalog::Platform;
-use sillage_model::{Event, EventClass, Recording};
+use sillage_model::{Event, EventClass, Notice, Recording, Severity};
 
 use crate::calls::{Call, Calls};
 use crate::files::Marks;
@@ -40,6 +40,14 @@ impl Assumptions {
             .iter()
             .try_for_each(|layout| platform.set_state_layout(layout))
     }
+}
+
+/// What the user gave that does not fit.
+#[derive(Debug)]
+pub enum Misfit {
+    /// The map's mistakes, of which one at least is an error.
+    Map(Vec<Notice>),
+    Assumption(String),
 }
 
 pub struct System {
@@ -85,6 +93,20 @@ impl System {
         let maps = choose_maps(&recording, given);
         map::wrap_streams(&mut recording, &maps);
         Self::with_maps(recording, assumptions, maps)
+    }
+
+    /// Like [`Self::with_map`], after [`Map::check`]. Lesser mistakes join the recording's notices.
+    pub fn checked(
+        mut recording: Recording,
+        assumptions: &Assumptions,
+        given: Option<&Map>,
+    ) -> Result<Self, Misfit> {
+        let mistakes = given.map_or(Vec::new(), |map| map.check(&recording));
+        if mistakes.iter().any(|it| it.severity == Severity::Error) {
+            return Err(Misfit::Map(mistakes));
+        }
+        recording.notices.extend(mistakes);
+        Self::with_map(recording, assumptions, given).map_err(Misfit::Assumption)
     }
 
     /// Like [`Self::with_map`], for events that have been through a [`map::Placer`] where one is needed.

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use sillage_analysis::{Cast, Pass, listing};
 use sillage_model::{Notice, Recording, Severity};
 use sillage_open::{OpenFlow, Options, SideBand, Sources, Spools};
-use sillage_system::{Assumptions, Map, System};
+use sillage_system::{Assumptions, Map, Misfit, System};
 
 use crate::Damage;
 
@@ -54,25 +54,18 @@ impl Opening {
         }
     }
 
-    fn system(
-        &self,
-        (mut recording, spools): (Recording, Spools),
-    ) -> Result<(System, Spools), String> {
+    fn system(&self, (recording, spools): (Recording, Spools)) -> Result<(System, Spools), String> {
         let map = self
             .map
             .as_deref()
             .map(Map::load)
             .transpose()
             .map_err(errors_of)?;
-        let mistakes = map.as_ref().map_or(Vec::new(), |map| map.check(&recording));
-        if mistakes.iter().any(|it| it.severity == Severity::Error) {
-            return Err(errors_of(mistakes));
+        match System::checked(recording, &Assumptions::default(), map.as_ref()) {
+            Ok(system) => Ok((system, spools)),
+            Err(Misfit::Map(mistakes)) => Err(errors_of(mistakes)),
+            Err(Misfit::Assumption(message)) => Err(message),
         }
-        recording.notices.extend(mistakes);
-        Ok((
-            System::with_map(recording, &Assumptions::default(), map.as_ref())?,
-            spools,
-        ))
     }
 
     pub(crate) fn flow_path(&self) -> Result<&PathBuf, String> {
