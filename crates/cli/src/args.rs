@@ -7,10 +7,11 @@ use clap::{Args, ValueEnum};
 use jiff::tz::TimeZone;
 use sillage_live::Address;
 use sillage_model::Recording;
+use sillage_model::units::parse_duration;
 use sillage_open::{Options, SideBand, Sources, Spools};
+use sillage_program::data::BigIntegers;
 pub use sillage_program::data::Format;
 use sillage_render::{TimeStyle, Times};
-use sillage_system::condition::parse_duration;
 use sillage_system::{Assumptions, Map, Misfit, System};
 
 use crate::report::Failure;
@@ -333,13 +334,7 @@ fn parse_shift(text: &str) -> Result<(PathBuf, i128), String> {
 }
 
 pub fn parse_size(text: &str) -> Result<u64, &'static str> {
-    sillage_index::parse_size(text).ok_or("expected a size such as 500M or 200G")
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum BigIntegers {
-    Number,
-    String,
+    sillage_model::units::parse_size(text).ok_or("expected a size such as 500M or 200G")
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

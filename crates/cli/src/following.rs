@@ -9,9 +9,9 @@ use clap::Args;
 use sillage_capture::Source;
 use sillage_live::{Address, Ending, Live, Retention, Settings, Spool};
 use sillage_model::pipeline::Batches;
+use sillage_model::units::parse_duration;
 use sillage_model::{Batch, Merge, Notice, ReadAhead, Recording, Severity};
 use sillage_open::Options;
-use sillage_system::condition::parse_duration;
 use sillage_system::{Assumptions, Map, System};
 
 use crate::args::Input;
@@ -58,7 +58,7 @@ pub fn parse_time(text: &str) -> Result<Duration, &'static str> {
 }
 
 pub fn parse_size(text: &str) -> Result<u64, &'static str> {
-    let size = sillage_index::parse_size(text).filter(|&size| size > 0);
+    let size = sillage_model::units::parse_size(text).filter(|&size| size > 0);
     size.ok_or("expected a size above zero, such as 4096, 64K or 100M")
 }
 

@@ -37,7 +37,7 @@ mod writer;
 pub use error::Error;
 pub use index::{Index, Overview};
 pub use key::Key;
-pub use options::{Options, parse_size};
+pub use options::Options;
 pub use row::{Buckets, Exact, Row, Run};
 pub use track::Interval;
 pub use writer::Writer;

@@ -4,6 +4,7 @@ use std::env;
 use std::path::PathBuf;
 
 use etcetera::BaseStrategy;
+use sillage_model::units::parse_size;
 
 use crate::Error;
 
@@ -45,28 +46,5 @@ impl Options {
             cache_dir: None,
             cache_size: 0,
         }
-    }
-}
-
-/// Bytes, from such as `500M` or `2 GiB`.
-pub fn parse_size(text: &str) -> Option<u64> {
-    let text = text.trim().to_ascii_uppercase();
-    let number = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
-    let unit = text[number.len()..].trim_end_matches(['I', 'B']);
-    let power = ["", "K", "M", "G", "T"].iter().position(|it| *it == unit)?;
-    let count: u64 = number.trim().parse().ok()?;
-    count.checked_mul(1 << (10 * power))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn sizes_are_read_as_people_write_them() {
-        let good = ["0", "12b", "500M", " 2 GiB ", "1tb"].map(parse_size);
-        assert_eq!(good, [0, 12, 500 << 20, 2 << 30, 1 << 40].map(Some));
-        let bad = ["G", "-1", "3 parsecs", "99999999999T"].map(parse_size);
-        assert_eq!(bad, [None; 4]);
     }
 }

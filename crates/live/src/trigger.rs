@@ -3,9 +3,9 @@
 use std::str::FromStr;
 use std::time::Duration;
 
+use sillage_model::units::parse_duration;
 use sillage_model::{Batch, NANOS_PER_SECOND};
-use sillage_system::condition::{self, parse_duration};
-use sillage_system::{Filter, Matcher, NamePattern, System, ThreadChoice, Trackers};
+use sillage_system::{Filter, Matcher, NamePattern, System, ThreadChoice, Trackers, condition};
 use sillage_timeline::{Change, Growing, Service, Sink, State, Track, TrackId, Transfer};
 
 #[derive(Clone, Debug, PartialEq, Eq)]

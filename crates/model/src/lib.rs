@@ -25,6 +25,7 @@ mod source;
 mod spans;
 mod suggest;
 mod types;
+pub mod units;
 mod value;
 
 pub use batch::{Batch, Row, Segment, Thread, ThreadName};

@@ -14,6 +14,13 @@ pub enum Format {
     Csv,
 }
 
+/// How JSON holds 64-bit integers.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum BigIntegers {
+    Number,
+    String,
+}
+
 pub struct Rows<'a> {
     out: Out<'a>,
     format: Format,

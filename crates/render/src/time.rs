@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 use jiff::civil::{DateTime, Time};
 use jiff::tz::TimeZone;
+use sillage_model::units::parse_duration;
 use sillage_model::{ByteBuffer, Clock, NANOS_PER_SECOND, NO_TIME, Origin, Recording, Row};
-use sillage_system::condition::parse_duration;
 
 use crate::literal::Short;
 use crate::number::{put_nanoseconds, put_signed, put_unsigned};

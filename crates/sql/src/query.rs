@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use clap::{Args, ValueEnum};
-use sillage_program::data::Format;
+use clap::Args;
+use sillage_program::data::{BigIntegers, Format};
 
 use crate::Input;
 use crate::engine::Engine;
@@ -42,15 +42,9 @@ pub struct Query {
         default_value = "number",
         ignore_case = true
     )]
-    big_ints: BigInts,
+    big_ints: BigIntegers,
     #[command(flatten)]
     input: Input,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum BigInts {
-    Number,
-    String,
 }
 
 fn parse_named(text: &str) -> Result<(String, PathBuf), &'static str> {
@@ -62,7 +56,7 @@ fn parse_named(text: &str) -> Result<(String, PathBuf), &'static str> {
 }
 
 fn parse_size(text: &str) -> Result<usize, &'static str> {
-    let size = sillage_index::parse_size(text).filter(|&size| size >= 16 << 20);
+    let size = sillage_model::units::parse_size(text).filter(|&size| size >= 16 << 20);
     size.and_then(|size| size.try_into().ok())
         .ok_or("expected a size of 16M or more, such as 500M or 8G")
 }
@@ -100,7 +94,7 @@ impl Query {
         }
         let style = Style {
             format: self.format,
-            quotes_big_ints: self.big_ints == BigInts::String,
+            quotes_big_ints: self.big_ints == BigIntegers::String,
         };
         let engine = Engine::new(sources, self.memory, jobs, style)?;
         match query {

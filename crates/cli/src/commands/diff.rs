@@ -10,9 +10,9 @@ use serde_json::json;
 use sillage_analysis::diff::{self, Kind, Measure, Row, Run, Verdict};
 use sillage_analysis::words::{count, duration, number};
 use sillage_model::Severity;
+use sillage_model::units::parse_duration;
 use sillage_render::{TimeStyle, Times};
 use sillage_system::NamePattern;
-use sillage_system::condition::parse_duration;
 
 use super::flow::{BareArgs, Weight};
 use super::reading::{self, Reading, history_failed};

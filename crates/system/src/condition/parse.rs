@@ -1,6 +1,8 @@
 //! Text to a [`Condition`].
 
-use super::{Condition, MAX_NESTING, Number, Operand, Operator, parse_duration};
+use sillage_model::units::parse_duration;
+
+use super::{Condition, MAX_NESTING, Number, Operand, Operator};
 
 /// The longer of two that start alike comes first.
 const OPERATORS: [(&str, Operator); 9] = [

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use sillage_flow::samples::Period;
+use sillage_model::units::parse_duration;
 use sillage_open::{Bare, Options};
-use sillage_system::condition::parse_duration;
 
 use crate::args::{CodeArgs, Format, Jobs, Output, StampArgs, existing, parse_size};
 use crate::range::RangeArgs;
