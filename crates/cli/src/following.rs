@@ -14,8 +14,8 @@ use sillage_model::{Batch, Merge, Notice, ReadAhead, Recording, Severity};
 use sillage_open::Options;
 use sillage_system::{Assumptions, Map, System};
 
-use crate::args::Input;
 use crate::cleanup;
+use crate::input::Input;
 use crate::report::{self, Failure, Status, count};
 
 const DEFAULT_BAUD: u32 = 115_200;

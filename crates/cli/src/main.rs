@@ -6,6 +6,7 @@ mod companion;
 mod console;
 mod destination;
 mod following;
+mod input;
 mod lines;
 mod peer;
 mod progress;

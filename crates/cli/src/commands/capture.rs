@@ -12,8 +12,9 @@ use sillage_model::Severity;
 use sillage_render::escape::for_terminal;
 
 use crate::Outcome;
-use crate::args::{Input, TimeArgs};
+use crate::args::TimeArgs;
 use crate::following::{LiveArgs, parse_size, parse_time};
+use crate::input::Input;
 use crate::report::{self, Failure, Status};
 
 /// Save what a live source sends, or only the moments before something happens.

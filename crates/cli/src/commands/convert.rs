@@ -11,7 +11,8 @@ use sillage_convert::{Destination, Version};
 use sillage_system::System;
 
 use crate::Outcome;
-use crate::args::{Input, TimeArgs, Traces};
+use crate::args::{TimeArgs, Traces};
+use crate::input::Input;
 use crate::report::{self, Failure};
 use ctf::Saving;
 

@@ -10,8 +10,9 @@ use sillage_render::escape::for_terminal;
 use sillage_system::Coverage;
 
 use crate::Outcome;
-use crate::args::{Format, Input, Output};
+use crate::args::{Format, Output};
 use crate::console::Console;
+use crate::input::Input;
 use crate::report::{self, Failure, Status};
 
 /// `None` if `path` is no tracefs folder.

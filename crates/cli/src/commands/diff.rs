@@ -17,11 +17,12 @@ use sillage_system::NamePattern;
 use super::flow::{BareArgs, Weight};
 use super::reading::{self, Reading, history_failed};
 use super::rows::{self, RowArgs};
+use super::table;
 use super::totals::PairArgs;
-use super::{opening, table};
 use crate::Outcome;
-use crate::args::{Format, Input, Output, existing};
+use crate::args::{Format, Output, existing};
 use crate::console::Console;
+use crate::input::Input;
 use crate::report::{self, Failure, Status};
 
 const COLUMNS: &[&str] = &[
@@ -193,8 +194,9 @@ impl Diff {
     }
 
     fn measure(&self, path: &PathBuf) -> Result<(Run, Status), Failure> {
-        let (system, flow, _spools) =
-            opening::with_flow(&self.input, &self.bare, std::slice::from_ref(path))?;
+        let (system, flow, _spools) = self
+            .input
+            .open_with_flow(&self.bare, std::slice::from_ref(path))?;
         let (times, jobs) = (
             Times::new(&system.recording, TimeStyle::Seconds),
             self.input.jobs.count(),

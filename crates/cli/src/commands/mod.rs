@@ -12,7 +12,6 @@ pub mod info;
 pub mod init;
 pub mod lint;
 mod maps;
-mod opening;
 pub mod perf_script;
 pub mod plot;
 pub mod print;

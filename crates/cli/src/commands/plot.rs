@@ -10,7 +10,8 @@ use sillage_model::Severity;
 use sillage_timeline::{TrackId, TrackKind};
 
 use super::rows::{RowArgs, Rows};
-use crate::args::{Input, TimeArgs, Traces};
+use crate::args::{TimeArgs, Traces};
+use crate::input::Input;
 use crate::progress::Progress;
 use crate::report::{self, Failure, count};
 use crate::{Outcome, cleanup};

@@ -12,9 +12,10 @@ use sillage_render::{CsvRows, JsonRows, JsonStyle, Readable, ReadableStyle, Time
 use sillage_system::{Filter, Matcher, Selection, System};
 
 use crate::Outcome;
-use crate::args::{Format, Input, Output, TimeArgs, Traces};
+use crate::args::{Format, Output, TimeArgs, Traces};
 use crate::console::Console;
 use crate::following::LiveArgs;
+use crate::input::Input;
 use crate::lines::Lines;
 use crate::progress::Progress;
 use crate::range::RangeArgs;

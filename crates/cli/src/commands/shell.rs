@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::args::Input;
+use crate::input::Input;
 
 /// `text` as a shell takes it back.
 pub fn word(text: &str) -> String {

@@ -18,8 +18,9 @@ pub use durations::PairArgs;
 
 use super::rows::{RowArgs, Rows};
 use crate::Outcome;
-use crate::args::{Format, Input, Output, TimeArgs, Traces};
+use crate::args::{Format, Output, TimeArgs, Traces};
 use crate::console::Console;
+use crate::input::Input;
 use crate::report::{self, Failure, count};
 
 const THREAD_COLUMNS: &[&str] = &[

@@ -13,9 +13,10 @@ use sillage_model::Severity;
 use sillage_server::{Server, Subject, Viewer};
 
 use crate::Outcome;
-use crate::args::{Input, Traces};
+use crate::args::Traces;
 use crate::commands::flow::BareArgs;
 use crate::following::{self, LiveArgs};
+use crate::input::Input;
 use crate::progress::Progress;
 use crate::report::{self, Failure, Status};
 
@@ -79,7 +80,7 @@ impl View {
         };
         let listener = listen(self.serving.port)?;
         let key = self.input.index_key(paths);
-        let (system, flow, _spools) = super::opening::with_flow(&self.input, &self.bare, paths)?;
+        let (system, flow, _spools) = self.input.open_with_flow(&self.bare, paths)?;
         report::show_briefly(&system.recording.notices);
 
         let viewer = Arc::new(Viewer::new(system, flow, title(paths), key, options));

@@ -19,8 +19,9 @@ use sillage_timeline::{Timeline, Track, TrackId, TrackKind};
 use super::reading::{self, Reading, history_failed};
 use super::{rows, shell};
 use crate::Outcome;
-use crate::args::{Format, Input, Output, TimeArgs, Traces};
+use crate::args::{Format, Output, TimeArgs, Traces};
 use crate::console::Console;
+use crate::input::Input;
 use crate::range::RangeArgs;
 use crate::report::{self, Failure, count};
 

@@ -8,7 +8,7 @@ use sillage_ctf::metadata::TraceClass;
 use sillage_model::{Notice, Recording, Severity};
 use sillage_open::spool::{self, Spool};
 
-use crate::args::Input;
+use crate::input::Input;
 use crate::report::Failure;
 
 pub struct CtfTrace {

@@ -12,9 +12,10 @@ use sillage_model::{Gap, Notice, Recording, Severity};
 use sillage_render::escape::for_terminal;
 
 use super::ctf_traces::{self, CtfTraces};
-use crate::args::{Format, Input, Output};
+use crate::args::{Format, Output};
 use crate::console::Console;
 use crate::data::Rows;
+use crate::input::Input;
 use crate::report::{self, Failure, count};
 
 const COMMAND: &str = "`check --dump`";

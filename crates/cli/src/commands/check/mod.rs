@@ -13,8 +13,9 @@ use sillage_system::Summary;
 
 use super::info::instructions;
 use crate::Outcome;
-use crate::args::{Format, Input, Output, TimeArgs, Traces};
+use crate::args::{Format, Output, TimeArgs, Traces};
 use crate::console::Console;
+use crate::input::Input;
 use crate::report::{self, Failure, Status, count};
 
 /// Findings that machine-readable output lists. Standard error has them all.

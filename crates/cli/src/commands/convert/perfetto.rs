@@ -9,7 +9,6 @@ use sillage_perfetto::Writer;
 
 use super::Convert;
 use crate::Outcome;
-use crate::commands::opening;
 use crate::commands::reading::{self, Reading};
 use crate::destination::Destination;
 use crate::report::{self, Failure};
@@ -21,7 +20,7 @@ pub fn run(arguments: &Convert) -> Outcome {
         output,
         ..
     } = arguments;
-    let (system, flow, _spools) = opening::with_flow(input, &arguments.bare, &traces.paths)?;
+    let (system, flow, _spools) = input.open_with_flow(&arguments.bare, &traces.paths)?;
     let destination = Destination::new(
         Some(output),
         arguments.force,

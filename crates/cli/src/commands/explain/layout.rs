@@ -8,10 +8,11 @@ use sillage_layout::{Selection, plan};
 use sillage_render::escape::for_terminal;
 
 use crate::Outcome;
-use crate::args::{Format, Input, Output};
+use crate::args::{Format, Output};
 use crate::commands::check::ctf_traces::{self, CtfTraces};
 use crate::console::Console;
 use crate::data::Rows;
+use crate::input::Input;
 use crate::report::{self, Failure};
 
 const COMMAND: &str = "`explain FILE`";

@@ -6,7 +6,7 @@ use sillage_catalog::explain::{Answer, FieldAnswer};
 use sillage_system::Map;
 use sillage_system::map::Description;
 
-use crate::args::Input;
+use crate::input::Input;
 use crate::report::Failure;
 
 /// `None` unless a map was given, and `query` is an event or a field that it describes.

@@ -19,8 +19,9 @@ use sillage_open::tracefs;
 use sillage_system::{System, undocumented};
 
 use crate::Outcome;
-use crate::args::{Format, Input, Output};
+use crate::args::{Format, Output};
 use crate::console::Console;
+use crate::input::Input;
 use crate::report::{self, Failure, Status};
 
 /// The most of standard input that is taken for a pasted line.

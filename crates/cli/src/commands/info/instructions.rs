@@ -6,7 +6,7 @@ use sillage_flow::Flow;
 use sillage_model::{Notice, Recording, Severity};
 use sillage_open::{SideBand, Spools};
 
-use crate::args::Input;
+use crate::input::Input;
 use crate::report::count;
 
 /// Whether it is a reader's note that its file has an instruction trace.

@@ -17,8 +17,9 @@ use sillage_system::{Summary, System};
 use sillage_timeline::{Missing, Recorder, View, rtos_views};
 
 use crate::Outcome;
-use crate::args::{Format, Input, Output, TimeArgs, Traces};
+use crate::args::{Format, Output, TimeArgs, Traces};
 use crate::console::Console;
+use crate::input::Input;
 use crate::report::{self, Status, count};
 
 /// Event names in the text, without `--all`.

@@ -7,9 +7,9 @@ use sillage_flow::Flow;
 use sillage_model::EventClass;
 
 use super::{Facts, write_row};
-use crate::args::Input;
 use crate::commands::shell;
 use crate::console::Console;
+use crate::input::Input;
 
 const PROGRAM: &str = " --elf PROGRAM";
 
