@@ -35,9 +35,7 @@ impl Destination {
         match fs::metadata(out) {
             Ok(found) if found.is_dir() => refuse("this is a folder; name a file"),
             Ok(found) if !found.is_file() => Ok(Self::Device(out.to_owned())),
-            Ok(_) if inputs.any(is_output) => {
-                refuse("this is an input, which even --force does not replace")
-            }
+            Ok(_) if inputs.any(is_output) => refuse("this is an input, which is never replaced"),
             _ if !force && path.symlink_metadata().is_ok() => {
                 refuse("this exists already; name another output, or give --force")
             }

@@ -190,6 +190,17 @@ impl Input {
         files.chain(shifts).chain(platform).collect()
     }
 
+    /// Every file and folder that is read, which no output may replace.
+    pub fn files(&self, paths: &[PathBuf], system: &System) -> Vec<PathBuf> {
+        let recording = &system.recording;
+        let traces = recording.traces.iter().flat_map(|trace| &trace.paths);
+        let streams = recording.streams.iter().flat_map(|stream| &stream.paths);
+        let named = self.metadata.iter().chain(&self.map);
+        let code = self.code.elf.iter().chain(&self.code.kallsyms);
+        let all = paths.iter().chain(traces).chain(streams);
+        all.chain(named).chain(code).cloned().collect()
+    }
+
     pub fn options(&self, metadata_only: bool, side_band: SideBand) -> Options {
         let mut options = Options {
             metadata_only,

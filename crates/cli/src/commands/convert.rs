@@ -8,7 +8,6 @@ use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
 use sillage_convert::{Destination, Version};
-use sillage_system::System;
 
 use crate::Outcome;
 use crate::args::{TimeArgs, Traces};
@@ -78,7 +77,8 @@ impl Convert {
         sillage_program::cleanup::survive_size_limit();
         let destination = Destination::new(&self.output, self.force).map_err(failure)?;
         let (system, _spools) = self.input.open(&self.traces.paths)?;
-        destination.spare(&self.inputs(&system)).map_err(failure)?;
+        let inputs = self.input.files(&self.traces.paths, &system);
+        destination.spare(&inputs).map_err(failure)?;
         let status = report::show_briefly(&system.recording.notices);
 
         let saving = Saving {
@@ -90,19 +90,5 @@ impl Convert {
         };
         let times = self.time.of(&system.recording);
         Ok(status.max(saving.write(&Arc::new(system), &times)?))
-    }
-
-    /// Every file and folder that is read.
-    fn inputs(&self, system: &System) -> Vec<PathBuf> {
-        let recording = &system.recording;
-        let traces = recording.traces.iter().flat_map(|trace| &trace.paths);
-        let streams = recording.streams.iter().flat_map(|stream| &stream.paths);
-        let flags = self.input.flags().into_iter();
-        let files = flags.filter(|(flag, _)| ["--metadata", "--map"].contains(flag));
-        let paths = self.traces.paths.iter().chain(traces).chain(streams);
-        paths
-            .cloned()
-            .chain(files.map(|(_, path)| path.into()))
-            .collect()
     }
 }

@@ -1,8 +1,7 @@
 //! `sillage plot`.
 
 use std::collections::HashSet;
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use sillage_export::{Caption, Picture};
@@ -10,11 +9,12 @@ use sillage_model::Severity;
 use sillage_timeline::{TrackId, TrackKind};
 
 use super::rows::{RowArgs, Rows};
+use crate::Outcome;
 use crate::args::{TimeArgs, Traces};
+use crate::destination::Destination;
 use crate::input::Input;
 use crate::progress::Progress;
 use crate::report::{self, Failure, count};
-use crate::{Outcome, cleanup};
 
 /// Draw the timeline with its legend, as SVG.
 #[derive(Args)]
@@ -47,6 +47,8 @@ pub struct Plot {
 impl Plot {
     pub fn run(self) -> Outcome {
         let (system, _spools) = self.input.open_for_states(&self.traces.paths)?;
+        let inputs = self.input.files(&self.traces.paths, &system);
+        let destination = Destination::new(Some(&self.output), true, inputs.iter())?;
         let (times, jobs) = (self.time.of(&system.recording), self.input.jobs.count());
         let rows = self.rows.read(&system, &times, jobs)?;
         let (tracks, left_out) = choose(&rows, self.max_rows.into());
@@ -76,7 +78,7 @@ impl Plot {
             origin: times.text(rows.timeline.begin, true),
             remark: remark.clone(),
         };
-        write(&self.output, &picture.svg(&caption, self.dark))?;
+        destination.write(&picture.svg(&caption, self.dark))?;
         remark.iter().for_each(|remark| {
             report::say(
                 Severity::Note,
@@ -160,18 +162,4 @@ pub(super) fn title(paths: &[PathBuf]) -> String {
             .to_string_lossy()
     });
     names.collect::<Vec<_>>().join(", ")
-}
-
-pub(super) fn write(path: &Path, text: &str) -> io::Result<()> {
-    if path == Path::new("-") {
-        return io::stdout().write_all(text.as_bytes());
-    }
-    let named = |error| io::Error::other(format!("{}: {error}", path.display()));
-    let mut file = std::fs::File::create(path).map_err(named)?;
-    cleanup::set_unfinished(Some(path));
-    file.write_all(text.as_bytes())
-        .map_err(named)
-        .inspect_err(|_| cleanup::remove_unfinished())?;
-    cleanup::set_unfinished(None);
-    Ok(())
 }

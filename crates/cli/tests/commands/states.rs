@@ -234,6 +234,20 @@ fn a_plot_has_the_chosen_threads_and_a_legend() {
 }
 
 #[test]
+fn a_plot_replaces_an_older_one_but_never_its_input() {
+    let trace = turns("worker", 4);
+    let stream = trace.file("stream");
+    let before = std::fs::read(&stream).unwrap();
+    let ran = trace.run("plot", &["-o", stream.as_str()]);
+    ran.says(2, "this is an input");
+    assert_eq!(std::fs::read(&stream).unwrap(), before);
+
+    let older = tempfile::NamedTempFile::new().unwrap().into_temp_path();
+    trace.run("plot", &["-o", older.to_str().unwrap()]).text();
+    assert!(std::fs::read_to_string(&older).unwrap().contains("<svg"));
+}
+
+#[test]
 fn a_threads_name_stays_text_in_the_svg() {
     let svg = turns("<img onerror=x>", 4).run("plot", &["-o-"]).text();
     assert!(svg.contains("&#60;img onerror=x") && !svg.contains("<img"));

@@ -24,7 +24,7 @@ pub fn run(arguments: &Convert) -> Outcome {
     let destination = Destination::new(
         Some(output),
         arguments.force,
-        arguments.inputs(&system).iter(),
+        input.files(&traces.paths, &system).iter(),
     )?;
     if matches!(destination, Destination::Stdout) && io::stdout().is_terminal() {
         return Err(Failure::Usage(

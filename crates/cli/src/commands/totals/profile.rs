@@ -17,6 +17,7 @@ use crate::Outcome;
 use crate::args::{Format, Output};
 use crate::commands::plot;
 use crate::console::Console;
+use crate::destination::Destination;
 use crate::progress::Progress;
 use crate::report::{self, Failure, Status, count};
 
@@ -84,6 +85,8 @@ impl ProfileArgs {
 pub fn run(report: Report) -> Outcome {
     let (arguments, form) = (&report.profile, report.profile.form()?);
     let (system, _spools) = report.input.open(&report.traces.paths)?;
+    let inputs = report.input.files(&report.traces.paths, &system);
+    let destination = Destination::new(arguments.out.as_deref(), true, inputs.iter())?;
     let times = report.time.of(&system.recording);
     let mut filter = report.rows.filter(&system, &times)?;
     filter.events.extend(arguments.event.clone());
@@ -117,7 +120,6 @@ pub fn run(report: Report) -> Outcome {
     }
 
     let lost = (losses > 0).then(|| format!("samples are missing in {}", count(losses, "place")));
-    let out = arguments.out.as_deref().unwrap_or(Path::new("-"));
     match (form, profiles.first()) {
         (None, profile) => {
             let mut rows = profile.map_or(Vec::new(), Profile::rows);
@@ -130,7 +132,7 @@ pub fn run(report: Report) -> Outcome {
         (Some(Form::Folded), profile) => {
             let lines = profile.into_iter().flat_map(Profile::folded);
             let lines = lines.map(|(stack, weight)| format!("{} {weight}\n", for_terminal(&stack)));
-            plot::write(out, &lines.collect::<String>())?;
+            destination.write(&lines.collect::<String>())?;
         }
         (Some(Form::Svg), Some(profile)) => {
             let remark = lost
@@ -142,7 +144,7 @@ pub fn run(report: Report) -> Outcome {
                 arguments.width.unwrap_or(1200),
             );
             let svg = sillage_export::flame_graph(profile, &title, &remark, width, arguments.dark);
-            plot::write(out, &svg)?;
+            destination.write(&svg)?;
         }
         (Some(Form::Svg), None) => {
             let cause = why_empty(&system, &matcher);
