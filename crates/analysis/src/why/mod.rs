@@ -62,6 +62,25 @@ pub struct Answer {
     pub notes: Vec<String>,
 }
 
+impl Answer {
+    /// The thread's own time in each state that has some. What is known to be off the CPU is
+    /// taken out of the unknown.
+    pub fn times_by_state(&self) -> Vec<(&'static str, u64)> {
+        let mut times = self.states;
+        let [.., unknown] = &mut times;
+        *unknown -= self.not_running;
+        let states = STATES.into_iter().zip(times);
+        let all = states.chain([("ready or blocked", self.not_running)]);
+        all.filter(|&(_, time)| time > 0).collect()
+    }
+
+    /// In the order of reading: each inversion by itself, and then the causes.
+    pub fn all_paragraphs(&self) -> impl Iterator<Item = &[Claim]> {
+        let inversions = self.inversions.iter().map(std::slice::from_ref);
+        inversions.chain(self.paragraphs.iter().map(Vec::as_slice))
+    }
+}
+
 pub struct Rival {
     pub thread: TrackId,
     pub total: u64,
@@ -95,6 +114,22 @@ impl History {
             (self.stretches).at(thread, track.end.saturating_sub(1), &mut Near::default())?;
         let is_zombie = matches!(last.doing, Doing::Waiting(State::Zombie, _));
         Ok(track.begin..if is_zombie { last.begin } else { track.end })
+    }
+
+    /// What a question is about: the wait around `at` or, with none, the part of `window` in which
+    /// the thread lives. It is empty if the thread is not there then.
+    pub fn times_asked(
+        &mut self,
+        thread: TrackId,
+        at: Option<i64>,
+        window: Range<i64>,
+    ) -> io::Result<Range<i64>> {
+        let life = self.life(thread)?;
+        match at {
+            Some(at) if life.contains(&at) => self.wait_at(thread, at),
+            Some(at) => Ok(at..at),
+            None => Ok(window.start.max(life.start)..window.end.min(life.end)),
+        }
     }
 
     /// From the thread's leaving a CPU to its getting one, around `time`. If it runs then, it is

@@ -98,12 +98,11 @@ impl Why {
             Some(choice) => {
                 let asked = at.map_or(window.clone(), |at| at..at.saturating_add(1));
                 let thread = page.choose(&history, choice, &asked)?;
-                let life = history.life(thread).map_err(history_failed)?;
-                let range = match at.filter(|at| life.contains(at)) {
-                    Some(at) => history.wait_at(thread, at).map_err(history_failed)?,
-                    None => asked.start.max(life.start)..asked.end.min(life.end),
-                };
+                let range = history
+                    .times_asked(thread, at, window)
+                    .map_err(history_failed)?;
                 if range.is_empty() {
+                    let life = history.life(thread).map_err(history_failed)?;
                     let label = history.cast.label(ThreadId::Track(thread));
                     return Err(Failure::Usage(format!(
                         "{label} is not there then: it lives from {}",
@@ -244,13 +243,7 @@ impl Page<'_> {
         answer: &Answer,
         console: &mut Console,
     ) -> io::Result<()> {
-        let mut times = answer.states;
-        times[4] -= answer.not_running;
-        let states = STATES
-            .iter()
-            .zip(times)
-            .chain([(&"ready or blocked", answer.not_running)])
-            .filter(|(_, time)| *time > 0);
+        let states = answer.times_by_state().into_iter();
         let states =
             Vec::from_iter(states.map(|(state, time)| format!("{state} {}", duration(time))));
         let title = format!(
@@ -260,8 +253,7 @@ impl Page<'_> {
             self.span(range)
         );
         writeln!(console, "{}\n{}", console.bold(&title), states.join(", "))?;
-        let inversions = answer.inversions.iter().map(std::slice::from_ref);
-        for claims in inversions.chain(answer.paragraphs.iter().map(Vec::as_slice)) {
+        for claims in answer.all_paragraphs() {
             writeln!(console)?;
             self.write_claims(claims, console)?;
         }

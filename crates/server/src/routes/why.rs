@@ -42,11 +42,7 @@ pub(super) fn answer(trace: Trace<'_>, query: &Query) -> Result<Response> {
             "this row is no thread whose switches were recorded; open a kernel trace with sched_switch and sched_waking beside this one".into(),
         ));
     }
-    let life = history.life(thread).map_err(failed)?;
-    let times = match at.filter(|at| life.contains(at)) {
-        Some(at) => history.wait_at(thread, at).map_err(failed)?,
-        None => asked.start.max(life.start)..asked.end.min(life.end),
-    };
+    let times = history.times_asked(thread, at, asked).map_err(failed)?;
     if times.is_empty() {
         return Err(Error::BadRequest("this thread is not alive then".into()));
     }
@@ -80,14 +76,12 @@ pub(super) fn answer(trace: Trace<'_>, query: &Query) -> Result<Response> {
         let [begin, end] = [it.times.start, it.times.end].map(|time| trace.relative(time));
         json!({ "track": it.thread, "begin": begin, "end": end, "state": it.state, "cause": it.cause })
     };
-    let inversions = answer.inversions.iter().map(std::slice::from_ref);
-    let paragraphs = inversions.chain(answer.paragraphs.iter().map(Vec::as_slice));
     reply(json!({
         "track": thread,
         "begin": trace.relative(times.start),
         "end": trace.relative(times.end),
         "states": Vec::from_iter(STATES.iter().zip(answer.states).filter(|it| it.1 > 0)),
-        "paragraphs": paragraphs.map(claims).collect::<Value>(),
+        "paragraphs": answer.all_paragraphs().map(claims).collect::<Value>(),
         "rest": answer.rest,
         "notes": answer.notes,
         "path": path.iter().map(piece).collect::<Value>(),
