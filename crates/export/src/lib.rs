@@ -5,6 +5,7 @@
 
 mod axis;
 mod flame;
+mod folded;
 mod legend;
 mod picture;
 mod rows;
@@ -12,6 +13,7 @@ mod site;
 mod svg;
 
 pub use flame::flame_graph;
+pub use folded::folded_stacks;
 pub use picture::Picture;
 pub use site::site;
 pub use svg::Caption;

@@ -81,7 +81,7 @@ impl<'a> Function<'a> {
 impl<'a> Profile<'a> {
     /// From stacks that were counted and not sampled, so that no amount has samples. Each has its
     /// thread's name, indexes in `functions` from the outermost on, and its weight.
-    pub fn exact(
+    pub(crate) fn exact(
         event: &'a str,
         is_time: bool,
         functions: &[Function<'a>],

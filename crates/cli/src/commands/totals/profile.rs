@@ -130,9 +130,8 @@ pub fn run(report: Report) -> Outcome {
             write_rows(profile, &rows, losses, &report.output)?;
         }
         (Some(Form::Folded), profile) => {
-            let lines = profile.into_iter().flat_map(Profile::folded);
-            let lines = lines.map(|(stack, weight)| format!("{} {weight}\n", for_terminal(&stack)));
-            destination.write(&lines.collect::<String>())?;
+            let text = profile.map(sillage_export::folded_stacks);
+            destination.write(&text.unwrap_or_default())?;
         }
         (Some(Form::Svg), Some(profile)) => {
             let remark = lost
