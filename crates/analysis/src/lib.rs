@@ -17,7 +17,6 @@ mod stats;
 mod tests;
 mod watch;
 pub mod why;
-pub mod words;
 
 pub use cast::{Cast, ThreadId};
 pub use history::History;

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
+use sillage_model::words::count;
 use sillage_system::System;
 use sillage_timeline::{Missing, Recorder, Topic};
 
 use crate::Cast;
 use crate::watch::Subject;
-use crate::words::count;
 
 const CALLS: &str = "system calls";
 

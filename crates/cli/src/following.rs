@@ -10,13 +10,14 @@ use sillage_capture::Source;
 use sillage_live::{Address, Ending, Live, Retention, Settings, Spool};
 use sillage_model::pipeline::Batches;
 use sillage_model::units::parse_duration;
+use sillage_model::words::count;
 use sillage_model::{Batch, Merge, Notice, ReadAhead, Recording, Severity};
 use sillage_open::Options;
 use sillage_system::{Assumptions, Map, System};
 
 use crate::cleanup;
 use crate::input::Input;
-use crate::report::{self, Failure, Status, count};
+use crate::report::{self, Failure, Status};
 
 const DEFAULT_BAUD: u32 = 115_200;
 const DEFAULT_CONNECT_TIMEOUT: Duration = Duration::from_secs(10);

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
-pub use sillage_analysis::words::count;
 use sillage_model::{Gap, GapKind, Notice, Place, Severity};
 use sillage_render::Times;
 use sillage_render::escape::for_terminal;

@@ -1,5 +1,6 @@
 //! A profile as a flame graph.
 
+use sillage_model::words::count;
 use sillage_profile::{Amount, Kind, Profile};
 
 use crate::svg::{MARGIN, Svg, escape, put, theme};
@@ -18,7 +19,7 @@ fn describe(profile: &Profile<'_>, amount: Amount) -> String {
         (0, false) => return weight.to_string(),
         _ => {}
     }
-    let samples = format!("{samples} sample{}", if samples == 1 { "" } else { "s" });
+    let samples = count(samples, "sample");
     match profile.is_time {
         true => format!(
             "{}.{:03} ms in {samples}",

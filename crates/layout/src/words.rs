@@ -4,15 +4,12 @@ use sillage_ctf::dump::Section;
 use sillage_ctf::metadata::{
     ByteOrder, ClockClass, ClockOrigin, Mapping, Ranges, Role, Scalar, ScalarEncoding, ScalarKind,
 };
+use sillage_model::words::count;
 
 pub use crate::selection::name_of;
 
 /// Labels or ranges that are named before the rest are counted.
 const LISTED: usize = 8;
-
-pub fn count(number: u64, thing: &str) -> String {
-    format!("{number} {thing}{}", if number == 1 { "" } else { "s" })
-}
 
 pub fn size(bits: u64) -> String {
     match bits % 8 {

@@ -100,8 +100,3 @@ pub fn quoted(text: &str) -> String {
         None => format!("`{text}`"),
     }
 }
-
-/// `3 things`, or `1 thing`.
-pub fn count(number: u64, thing: &str) -> String {
-    format!("{number} {thing}{}", if number == 1 { "" } else { "s" })
-}

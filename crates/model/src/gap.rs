@@ -3,6 +3,8 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use crate::words::count;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum GapKind {
     /// The tracer dropped this many events.
@@ -62,25 +64,21 @@ impl GapKind {
 
 impl fmt::Display for GapKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let plural = |count: &u64| if *count == 1 { "" } else { "s" };
         match self {
-            Self::DiscardedEvents(count) => {
-                write!(f, "the tracer discarded {count} event{}", plural(count))
+            Self::DiscardedEvents(events) => {
+                write!(f, "the tracer discarded {}", count(*events, "event"))
             }
             Self::Uncounted => f.write_str("the tracer lost events and did not count them"),
-            Self::LostPackets(count) => {
-                write!(f, "the tracer lost {count} packet{}", plural(count))
+            Self::LostPackets(packets) => {
+                write!(f, "the tracer lost {}", count(*packets, "packet"))
             }
             Self::Unused(bytes) => {
-                write!(f, "{bytes} bytes of filler, taken as unused buffer space")
+                let bytes = count(*bytes, "byte");
+                write!(f, "{bytes} of filler, taken as unused buffer space")
             }
             Self::Damage { cause, bytes: 0 } => f.write_str(cause),
             Self::Damage { cause, bytes } => {
-                write!(
-                    f,
-                    "{cause}; {bytes} byte{} could not be read",
-                    plural(bytes)
-                )
+                write!(f, "{cause}; {} could not be read", count(*bytes, "byte"))
             }
         }
     }

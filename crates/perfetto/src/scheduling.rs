@@ -247,7 +247,7 @@ impl Writer<'_> {
         sillage_timeline::build_with(pass.system, pass.jobs, &mut sink, &mut *pass.see);
         sink.flush();
         if let unknown @ 1.. = sink.unknown_states {
-            let times = sillage_analysis::words::count(unknown, "time");
+            let times = sillage_model::words::count(unknown, "time");
             self.written.notes.push(format!("{times}, the trace does not tell why a thread left its CPU; Perfetto counts these as task_state_invalid"));
         }
     }

@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use foldhash::HashMap;
-use sillage_analysis::words::count;
+use sillage_model::words::count;
 
 use crate::messages::{
     Argument, Bundle, INSTANT, KernelEvent, Packet, Process, SLICE_BEGIN, SLICE_END, Thread,

@@ -11,12 +11,13 @@ mod table;
 
 use std::sync::atomic::AtomicBool;
 
+use sillage_model::words;
 use sillage_system::{NamePattern, System};
 
 use crate::spans::Pair;
 pub use crate::stats::{Bar, Summary};
 use crate::watch::{Follower, Until};
-use crate::{Cast, Pass, Selection, notes, words};
+use crate::{Cast, Pass, Selection, notes};
 pub(crate) use syscalls::error_of;
 pub use table::{Cell, Column, FIGURES, Numbers, Row, Table, Worst};
 

@@ -3,12 +3,13 @@
 use std::cmp::Reverse;
 
 use serde_json::{Map, Value, json};
+use sillage_model::words;
 use sillage_system::NamePattern;
 use sillage_timeline::TrackId;
 
 use super::Request;
 use crate::stats::{Case, Detail, Distribution, MOST_ROWS, Summary, Tallies};
-use crate::{Cast, ThreadId, words};
+use crate::{Cast, ThreadId};
 
 /// Cases of one kind, grouped in one way.
 pub struct Table {

@@ -87,7 +87,7 @@ impl Handles {
         let &(_, own, parent, words, prefix) = link.unwrap_or(&(REGISTER, "callback", "", "", ""));
         let own = number(own).filter(|_| self.0.len() < MOST_HANDLES)?;
         let handle = self.0.entry((pid, own)).or_default();
-        let words = text(words).or_else(|| number(words).map(crate::words::duration));
+        let words = text(words).or_else(|| number(words).map(sillage_model::words::duration));
         let namespace = text("namespace").map(|it| format!("{}/", it.trim_end_matches('/')));
         let prefix = namespace.as_deref().unwrap_or(prefix);
         handle.words = words

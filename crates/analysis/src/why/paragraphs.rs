@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use sillage_model::words::{count, duration};
+
 use super::Claim;
 use super::cause::Cause;
 use super::findings::Trouble;
@@ -9,7 +11,6 @@ use super::phrases::Teller;
 use super::sum::length;
 use super::tree::{Holder, Key, Node, Tree};
 use super::walk::{Cut, MOST_HOPS};
-use crate::words::{count, duration};
 
 const MOST_PARAGRAPHS: usize = 10;
 /// A cause has a paragraph if it is this part of the time.

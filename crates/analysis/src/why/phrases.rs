@@ -1,5 +1,6 @@
 //! Threads, calls and causes in words.
 
+use sillage_model::words::bytes;
 use sillage_timeline::{Operation, TrackId, TrackKind, Transfer};
 
 use super::cause::Cause;
@@ -7,7 +8,6 @@ use super::tree::Call;
 use crate::Cast;
 use crate::history::Priority;
 use crate::watch::Subject;
-use crate::words::bytes;
 
 /// Such as `a 64 KiB write at sector 2048`.
 pub fn request_text(transfer: Transfer) -> String {

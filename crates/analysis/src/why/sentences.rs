@@ -1,5 +1,6 @@
 //! One node of a tree of causes as a line of an answer.
 
+use sillage_model::words::{count, duration, number};
 use sillage_timeline::{State, Transfer};
 
 use super::Claim;
@@ -8,7 +9,6 @@ use super::phrases::{Teller, request_text};
 use super::sum::{Sum, length};
 use super::tree::{Call, Holder, Inversion, Key, Node};
 use crate::watch::Subject;
-use crate::words::{count, duration, number};
 
 impl Node {
     fn only_transfer(&self) -> Option<Transfer> {

@@ -8,9 +8,9 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use serde_json::json;
 use sillage_analysis::diff::{self, Kind, Measure, Row, Run, Verdict};
-use sillage_analysis::words::{count, duration, number};
 use sillage_model::Severity;
 use sillage_model::units::parse_duration;
+use sillage_model::words::{count, duration, number};
 use sillage_render::{TimeStyle, Times};
 use sillage_system::NamePattern;
 

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 use sillage_export::{Caption, Picture};
 use sillage_model::Severity;
+use sillage_model::words::count;
 use sillage_timeline::{TrackId, TrackKind};
 
 use super::rows::{RowArgs, Rows};
@@ -14,7 +15,7 @@ use crate::args::{TimeArgs, Traces};
 use crate::destination::Destination;
 use crate::input::Input;
 use crate::progress::Progress;
-use crate::report::{self, Failure, count};
+use crate::report::{self, Failure};
 
 /// Draw the timeline with its legend, as SVG.
 #[derive(Args)]

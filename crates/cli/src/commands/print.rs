@@ -6,7 +6,7 @@ use std::io::{self, IsTerminal, Write};
 
 use clap::Args;
 use serde_json::{Value, json};
-use sillage_model::{Gap, GapKind, Severity};
+use sillage_model::{Gap, GapKind, Severity, words};
 use sillage_render::escape::json_for_terminal;
 use sillage_render::{CsvRows, JsonRows, JsonStyle, Readable, ReadableStyle, Times};
 use sillage_system::{Filter, Matcher, Selection, System};
@@ -296,7 +296,7 @@ fn why_empty(system: &System, filter: &Filter, times: &Times, jobs: usize) -> St
         format!(
             "no event matches {}, out of {}{of_that_name}",
             flags.join(" and "),
-            report::count(named, "event")
+            words::count(named, "event")
         )
     }
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use clap::Args;
 use sillage_index::Options;
-use sillage_model::Severity;
+use sillage_model::{Severity, words};
 use sillage_server::{Server, Subject, Viewer};
 
 use crate::Outcome;
@@ -150,7 +150,7 @@ fn index(viewer: &Viewer) {
                 report::say(Severity::Warning, notice);
             }
             report::show_briefly(&indexed.call_notices);
-            let calls = indexed.calls.map(|calls| report::count(calls, "call"));
+            let calls = indexed.calls.map(|calls| words::count(calls, "call"));
             let message = format!(
                 "the index is complete{}: {}{}. Ctrl-C ends the server",
                 if indexed.was_cached {
@@ -158,7 +158,7 @@ fn index(viewer: &Viewer) {
                 } else {
                     ""
                 },
-                report::count(indexed.events, "event"),
+                words::count(indexed.events, "event"),
                 calls.map_or(String::new(), |calls| format!(" and {calls}"))
             );
             report::say(Severity::Note, &message);

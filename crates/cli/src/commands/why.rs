@@ -8,8 +8,8 @@ use std::ops::Range;
 use clap::Args;
 use serde_json::{Value, json};
 use sillage_analysis::why::{Answer, Claim, Finding, STATES};
-use sillage_analysis::words::duration;
 use sillage_analysis::{History, ThreadId};
+use sillage_model::words::{count, duration};
 use sillage_model::{NANOS_PER_SECOND, Severity};
 use sillage_render::Times;
 use sillage_render::escape::for_terminal;
@@ -23,7 +23,7 @@ use crate::args::{Format, Output, TimeArgs, Traces};
 use crate::console::Console;
 use crate::input::Input;
 use crate::range::RangeArgs;
-use crate::report::{self, Failure, count};
+use crate::report::{self, Failure};
 
 const CANDIDATES_LISTED: usize = 20;
 const FINDING_COLUMNS: &[&str] = &["kind", "tid", "name", "ns", "text", "command"];

@@ -126,7 +126,7 @@ fn overwritten_events_are_counted_and_no_failure() {
     let ran = run(&["print", &fixture("overrun")]);
     ran.says(
         0,
-        "the tracer discarded 1922 events (CPU 1, before 92.785683707)",
+        "the tracer discarded 1,922 events (CPU 1, before 92.785683707)",
     );
 }
 

@@ -1,6 +1,7 @@
 //! A dump for people.
 
 use sillage_ctf::dump::{Kind, Piece, SAMPLE_BYTES, Section};
+use sillage_model::words::count;
 
 use super::values;
 use crate::words;
@@ -55,7 +56,7 @@ impl Text {
                 let is_new = self.section.replace(section) != Some(section);
                 let text = value.map_or(format!("{path}: decoding stops here"), |view| {
                     let width = (!(piece.bits | piece.position).is_multiple_of(8))
-                        .then_some(words::count(piece.bits, "bit"));
+                        .then_some(count(piece.bits, "bit"));
                     let remarks = values::meaning(view, role).into_iter().chain(width);
                     let remarks: String = remarks.map(|remark| format!(" ({remark})")).collect();
                     format!("{path} = {}{remarks}", values::text(view, role))

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use serde_json::Value as Json;
 use sillage_ctf::metadata::Role;
+use sillage_model::words::count;
 use sillage_model::{Type, Value, View};
 
 use crate::words;
@@ -40,7 +41,7 @@ pub fn text(view: View<'_>, role: Option<Role>) -> String {
         Value::Float(value) if *view.ty == Type::Float32 => format!("{:?}", value as f32),
         Value::Float(value) => format!("{value:?}"),
         Value::Text(bytes) => format!("\"{}\"", String::from_utf8_lossy(bytes)),
-        Value::Bytes(bytes) => words::count(bytes.len() as u64, "byte"),
+        Value::Bytes(bytes) => count(bytes.len() as u64, "byte"),
         Value::Array(elements) => {
             let more = if elements.len() > ELEMENTS {
                 ", …"

@@ -3,6 +3,7 @@
 use sillage_ctf::dump::Section;
 use sillage_ctf::metadata::Role::{EventClassId, PacketContentBits, PacketTotalBits};
 use sillage_ctf::metadata::{ByteOrder, StreamClass, TraceClass};
+use sillage_model::words::{count, number};
 
 use super::{Block, EVENT_START, Owner, PACKET_START, Row, Size};
 use crate::words;
@@ -66,7 +67,7 @@ pub fn lines(trace: &TraceClass, block: &Block<'_>) -> Vec<Line> {
         }
         Owner::Trace => lines.push(heading("Every packet".into())),
         Owner::Stream(stream) => {
-            let events = words::count(stream.events.len() as u64, "kind") + " of event";
+            let events = count(stream.events.len() as u64, "kind") + " of event";
             lines.push(heading(format!(
                 "Stream class {}, with {events}",
                 stream.id
@@ -162,9 +163,9 @@ fn cells(row: &Row) -> [String; 5] {
     let size = match row.size {
         Size::Fixed(bits) => words::size(bits),
         Size::Between(least, most) if (least | most) % 8 == 0 => {
-            format!("{} to {}", least / 8, words::size(most))
+            format!("{} to {}", number(least / 8), words::size(most))
         }
-        Size::Between(least, most) => format!("{least} to {}", words::count(most, "bit")),
+        Size::Between(least, most) => format!("{} to {}", number(least), count(most, "bit")),
         Size::Varies => "varies".into(),
     };
     let name = if row.is_padding {

@@ -5,9 +5,10 @@ use sillage_ctf::metadata::{
     Blob, ByteOrder, FieldClass, Length, Member, Scalar, ScalarEncoding, ScalarKind, Structure,
     Text, TextEncoding, TraceClass,
 };
+use sillage_model::words::count;
 
 use super::hypotheses::{Change, Hypothesis};
-use crate::finding::{Finding, count, quoted};
+use crate::finding::{Finding, quoted};
 use crate::outline::{Outline, Root};
 
 /// Fields of one structure that are tried.

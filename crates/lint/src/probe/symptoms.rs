@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use sillage_ctf::metadata::Role;
 use sillage_ctf::metadata::tsdl::ast::Span;
+use sillage_model::words::count;
 
 use super::reading::{Fault, MAGIC, Reading, Why};
 use super::reshape::Scope;
-use crate::finding::{Finding, count, quoted};
+use crate::finding::{Finding, quoted};
 use crate::outline::Outline;
 use crate::streams::StreamData;
 

@@ -148,7 +148,7 @@ fn a_missing_event_is_measured_however_late_it_comes() {
     assert!(
         notice
             .message
-            .ends_with("at offset 27000 of `stream_0`, after 2000 events")
+            .ends_with("at offset 27000 of `stream_0`, after 2,000 events")
     );
     assert!(
         notice

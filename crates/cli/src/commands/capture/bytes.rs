@@ -5,7 +5,7 @@ use std::path::Path;
 
 use sillage_capture::{End, Error, Limits, Link, Output, Pump, Received, Source, receive};
 use sillage_live::Address;
-use sillage_model::Severity;
+use sillage_model::{Severity, words};
 
 use super::{Capture, fail, suggest_info, tell};
 use crate::lines::Flushing;
@@ -109,7 +109,7 @@ impl Bytes<'_> {
                 String::new()
             }
         };
-        let saved = report::count(bytes, "byte");
+        let saved = words::count(bytes, "byte");
         tell(&format!("Saved {saved} to {path} in {time:.1?}{ending}."));
         if is_file {
             suggest_info(&self.args.output);

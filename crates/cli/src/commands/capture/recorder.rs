@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use sillage_analysis::words::duration;
 use sillage_live::{Address, Met, Retention, Trigger, Waits, Watch};
 use sillage_model::pipeline::Batches;
+use sillage_model::words::duration;
 use sillage_model::{Batch, Severity};
 use sillage_open::SideBand;
 use sillage_system::ThreadChoice;

@@ -5,11 +5,12 @@ use std::time::{Duration, Instant};
 
 use sillage_convert::Destination;
 use sillage_live::relay::{Client, Mirror, Url};
+use sillage_model::words::count;
 
 use super::{Capture, fail, suggest_info, tell};
 use crate::commands::convert::ctf::failure;
 use crate::progress::Tally;
-use crate::report::{self, Failure, Status, count};
+use crate::report::{self, Failure, Status};
 use crate::{Outcome, cleanup};
 
 pub fn run(args: &Capture, url: &Url) -> Outcome {

@@ -8,6 +8,7 @@ use clap::Args;
 use serde_json::Value;
 use sillage_ctf::dump::{Dumper, Kind, Piece, Stop};
 use sillage_layout::{Selection, dump};
+use sillage_model::words::count;
 use sillage_model::{Gap, Notice, Recording, Severity};
 use sillage_render::escape::for_terminal;
 
@@ -16,7 +17,7 @@ use crate::args::{Format, Output};
 use crate::console::Console;
 use crate::data::Rows;
 use crate::input::Input;
-use crate::report::{self, Failure, count};
+use crate::report::{self, Failure};
 
 const COMMAND: &str = "`check --dump`";
 

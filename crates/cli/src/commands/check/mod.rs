@@ -8,6 +8,7 @@ use std::io::Write;
 use clap::Args;
 use serde_json::{Value, json};
 use sillage_flow::Tally;
+use sillage_model::words::count;
 use sillage_model::{Gap, Inspection, Inspector, Notice, Place, Severity};
 use sillage_system::Summary;
 
@@ -16,7 +17,7 @@ use crate::Outcome;
 use crate::args::{Format, Output, TimeArgs, Traces};
 use crate::console::Console;
 use crate::input::Input;
-use crate::report::{self, Failure, Status, count};
+use crate::report::{self, Failure, Status};
 
 /// Findings that machine-readable output lists. Standard error has them all.
 const LISTED: usize = 10_000;

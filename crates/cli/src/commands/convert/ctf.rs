@@ -6,13 +6,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 use indicatif::HumanBytes;
 use sillage_catalog::{EventEntry, FieldEntry};
 use sillage_convert::{Destination, Error, Glossary, Options, Version, Written};
+use sillage_model::words::count;
 use sillage_model::{EventClass, Scope, Severity};
 use sillage_render::Times;
 use sillage_system::System;
 
 use crate::Outcome;
 use crate::progress::Progress;
-use crate::report::{self, Failure, Status, count};
+use crate::report::{self, Failure, Status};
 
 pub struct Saving<'a> {
     pub destination: Destination,

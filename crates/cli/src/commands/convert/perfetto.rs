@@ -2,9 +2,9 @@
 
 use std::io::{self, IsTerminal};
 
-use sillage_analysis::words::count;
 use sillage_flow::Faults;
 use sillage_model::Severity;
+use sillage_model::words::count;
 use sillage_perfetto::Writer;
 
 use super::Convert;

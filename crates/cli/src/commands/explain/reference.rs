@@ -8,6 +8,7 @@ use sillage_catalog::explain;
 use sillage_catalog::reference::{self, Hit};
 use sillage_convert::{Destination, Error};
 use sillage_model::Severity;
+use sillage_model::words::count;
 use sillage_render::escape::for_terminal;
 use sillage_system::NamePattern;
 
@@ -15,7 +16,7 @@ use super::text::paragraph;
 use crate::Outcome;
 use crate::args::{Format, Output};
 use crate::console::Console;
-use crate::report::{self, Failure, Status, count};
+use crate::report::{self, Failure, Status};
 
 const COLUMNS: &[&str] = &["system", "subsystem", "name", "summary", "field", "meaning"];
 /// Of the hits, in text.

@@ -5,12 +5,13 @@ use std::ops::ControlFlow;
 use sillage_flow::calls::Tracker;
 use sillage_flow::samples::{Period, Sampler};
 use sillage_flow::{Faults, Part, in_order};
+use sillage_model::words::count;
 use sillage_model::{ByteBuffer, Notice, Severity};
 use sillage_render::flow::{CallRows, Detail, PACKET_COLUMNS, SampleRows, StepRows, put_packet};
 
 use super::Request;
 use super::stream::Stream;
-use crate::report::{self, Failure, Status, count};
+use crate::report::{self, Failure, Status};
 
 const WRITTEN_AT_ONCE: usize = 64 << 10;
 

@@ -5,6 +5,7 @@ use std::io::Write;
 use indicatif::{HumanBytes, HumanCount};
 use serde_json::{Value, json};
 use sillage_flow::{Buffer, Fault, Faults, Flow, Sink, Step, Tally};
+use sillage_model::words::count;
 use sillage_model::{Recording, Severity};
 use sillage_render::escape::for_terminal;
 use sillage_render::flow::thread_label;
@@ -14,7 +15,7 @@ use super::Request;
 use crate::args::Format;
 use crate::console::Console;
 use crate::progress::Spinner;
-use crate::report::{self, Failure, count};
+use crate::report::{self, Failure};
 
 const COLUMNS: &[&str] = &[
     "format",

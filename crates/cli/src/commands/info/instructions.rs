@@ -3,11 +3,11 @@
 use indicatif::HumanBytes;
 use serde_json::{Value, json};
 use sillage_flow::Flow;
+use sillage_model::words::count;
 use sillage_model::{Notice, Recording, Severity};
 use sillage_open::{SideBand, Spools};
 
 use crate::input::Input;
-use crate::report::count;
 
 /// Whether it is a reader's note that its file has an instruction trace.
 pub fn is_pointer(notice: &Notice) -> bool {

@@ -9,6 +9,7 @@ use clap::Args;
 use indicatif::{HumanBytes, HumanCount};
 use serde_json::{Map, Value, json};
 use sillage_flow::Flow;
+use sillage_model::words::count;
 use sillage_model::{EventClass, Severity, Stream, Trace};
 use sillage_render::Times;
 use sillage_render::escape::for_terminal;
@@ -20,7 +21,7 @@ use crate::Outcome;
 use crate::args::{Format, Output, TimeArgs, Traces};
 use crate::console::Console;
 use crate::input::Input;
-use crate::report::{self, Status, count};
+use crate::report::{self, Status};
 
 /// Event names in the text, without `--all`.
 const LISTED: usize = 15;

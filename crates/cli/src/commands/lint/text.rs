@@ -2,10 +2,9 @@
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use sillage_lint::Data;
+use sillage_model::words::count;
 use sillage_model::{Notice, Place, Severity};
 use sillage_render::escape::for_terminal;
-
-use crate::report::count;
 
 pub fn finding(notice: &Notice, color: bool) -> String {
     let level = match notice.severity {

@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use sillage_model::pipeline::Batches;
-use sillage_model::{Batch, Gap, Recording, Severity};
+use sillage_model::{Batch, Gap, Recording, Severity, words};
 use sillage_open::Options;
 use sillage_perf::script::{Origin, PerfOrder};
 use sillage_render::escape::for_terminal;
@@ -129,7 +129,7 @@ fn run(arguments: &Arguments, mut style: sillage_render::perf_script::Style) -> 
     if order.late() > 0 {
         let message = format!(
             "as in perf, the time goes backwards at {}; `sillage print` has them in order",
-            report::count(order.late(), "sample")
+            words::count(order.late(), "sample")
         );
         report::say(Severity::Warning, &message);
     }

@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use sillage_live::Address;
+use sillage_model::words::count;
 use sillage_model::{Batch, Severity};
 use sillage_open::SideBand;
 use sillage_system::{Filter, Matcher, Trackers, condition};
@@ -13,7 +14,7 @@ use crate::console::Console;
 use crate::following::{Following, Steered};
 use crate::lines::{Flushing, Lines};
 use crate::progress::Progress;
-use crate::report::{self, Failure, Status, count};
+use crate::report::{self, Failure, Status};
 use crate::{Outcome, cleanup};
 
 pub fn run(print: &Print, address: Address) -> Outcome {

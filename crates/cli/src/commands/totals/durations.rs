@@ -9,9 +9,9 @@ use sillage_analysis::reports::{
     Cell, Column, FIGURES, Kind, Numbers, Report as Figures, Request, Row, Summary, Table,
 };
 use sillage_analysis::spans::Pair;
-use sillage_analysis::words::{count, duration, number};
 use sillage_analysis::{Cast, Selection};
 use sillage_model::Severity;
+use sillage_model::words::{count, duration, number};
 use sillage_render::Times;
 use sillage_render::escape::for_terminal;
 use sillage_system::{NamePattern, System, did_you_mean};

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueEnum};
 use serde_json::json;
 use sillage_model::Severity;
+use sillage_model::words::count;
 use sillage_profile::{Amount, Pass, Profile, Row};
 use sillage_render::escape::for_terminal;
 use sillage_system::{Matcher, System};
@@ -19,7 +20,7 @@ use crate::commands::plot;
 use crate::console::Console;
 use crate::destination::Destination;
 use crate::progress::Progress;
-use crate::report::{self, Failure, Status, count};
+use crate::report::{self, Failure, Status};
 
 const COLUMNS: &[&str] = &[
     "name",

@@ -6,6 +6,7 @@ use std::io;
 
 use serde_json::{Value, json};
 use sillage_model::Severity;
+use sillage_model::words::count;
 use sillage_render::Times;
 use sillage_render::escape::for_terminal;
 use sillage_timeline::{CpuTotals, Topic, TrackId, TrackKind};
@@ -15,7 +16,7 @@ use crate::Outcome;
 use crate::args::{Format, Output};
 use crate::commands::rows::Rows;
 use crate::console::Console;
-use crate::report::{self, count};
+use crate::report;
 
 const THREAD_COLUMNS: &[&str] = &[
     "tid",

@@ -5,12 +5,13 @@ mod stacks;
 use sillage_feedback::Counts;
 use sillage_flow::Faults;
 use sillage_model::Severity;
+use sillage_model::words::count;
 
 use super::Request;
 use super::args::Form;
 use crate::Outcome;
 pub use crate::destination::Destination;
-use crate::report::{self, Failure, count};
+use crate::report::{self, Failure};
 
 /// The output, or why there is none.
 type Made = Result<String, Failure>;

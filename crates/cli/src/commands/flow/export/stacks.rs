@@ -3,6 +3,7 @@
 use sillage_flow::Faults;
 use sillage_flow::calls::{Amounts, CallTree};
 use sillage_model::Severity;
+use sillage_model::words::count;
 use sillage_profile::{MOST_CALL_DEPTH, Measure};
 use sillage_render::flow::thread_name;
 
@@ -10,7 +11,7 @@ use super::Made;
 use crate::commands::flow::args::{Form, Weight};
 use crate::commands::flow::{Request, tree};
 use crate::commands::plot;
-use crate::report::{self, Failure, count};
+use crate::report::{self, Failure};
 
 pub fn make(request: &Request<'_>, form: Form) -> Result<(Made, Faults), Failure> {
     let (arguments, flow) = (request.arguments, request.flow);
