@@ -1,6 +1,6 @@
 //! Queries from a terminal, with history, or from standard input.
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Read};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -14,9 +14,11 @@ use crate::engine::{Engine, tokens};
 
 pub fn run(engine: &Engine) -> Result<(), String> {
     if !io::stdin().is_terminal() {
-        let text =
-            io::read_to_string(io::stdin()).map_err(|cause| format!("standard input: {cause}"))?;
-        return engine.answer(text.trim_start_matches('\u{feff}'), &AtomicBool::new(false));
+        let mut bytes = Vec::new();
+        let read = io::stdin().read_to_end(&mut bytes);
+        read.map_err(|cause| format!("standard input: {cause}"))?;
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        return engine.answer(&text, &AtomicBool::new(false));
     }
     // Ctrl-C ends the query, and not the prompt.
     let stop = Arc::new(AtomicBool::new(false));

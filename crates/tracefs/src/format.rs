@@ -69,10 +69,10 @@ impl Format {
             Some(at) => (&text[..at], text[at + PRINT.len()..].trim_ascii()),
             None => (text, &[][..]),
         };
-        let head = String::from_utf8_lossy(head);
+        let (head, ..) = encoding_rs::UTF_8.decode(head);
         let (mut name, mut id) = (None, None);
         let (mut fields, mut common_fields) = (Vec::new(), Vec::new());
-        for (index, line) in head.trim_start_matches('\u{feff}').lines().enumerate() {
+        for (index, line) in head.lines().enumerate() {
             let error = |cause| FormatError {
                 line: index + 1,
                 cause,

@@ -59,7 +59,7 @@ pub(super) fn clean(query: &str) -> String {
         text.push_str(after_code.map_or(piece, |(_, rest)| rest));
     }
     let is_quote = |c: char| "\"'`‘’“”".contains(c);
-    let mut rest = text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+    let mut rest = text.trim();
     while let Some(inner) = rest
         .strip_prefix(is_quote)
         .and_then(|rest| rest.strip_suffix(is_quote))

@@ -181,7 +181,7 @@ impl Explain {
         let mut bytes = Vec::new();
         let read = io::stdin().take(LINE_BYTES).read_to_end(&mut bytes);
         read.map_err(|error| Failure::Usage(format!("cannot read standard input: {error}")))?;
-        Ok(String::from_utf8_lossy(&bytes).into_owned())
+        Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
     }
 
     /// That of the kernel's trace, where there are several.

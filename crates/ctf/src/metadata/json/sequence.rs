@@ -10,7 +10,6 @@ use crate::metadata::Severity;
 const SEPARATOR: char = '\u{1e}';
 
 pub fn split<'a>(text: &'a str, report: &'a Report) -> Vec<Fragment<'a>> {
-    let text = text.trim_start_matches('\u{feff}');
     let mut splitter = Splitter {
         report,
         fragments: Vec::new(),

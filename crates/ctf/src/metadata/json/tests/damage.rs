@@ -61,6 +61,7 @@ fn pretty(fragments: &[Value]) -> String {
 fn line_ends_blank_lines_and_a_byte_order_mark_cost_nothing() {
     let text = pretty(&sample_fragments());
     let saved = format!("\u{feff}\r\n{}\u{1e}\r\n", text.replace('\n', "\r\n\r\n"));
+    let saved = crate::metadata::container::unwrap(saved.as_bytes()).text;
     assert_eq!(clean(&saved), clean(&text));
     assert_eq!(clean(text.trim_end()), clean(&text));
 }
