@@ -1,12 +1,11 @@
 //! A user's own entries, which extend the compiled tables for the rest of the process.
 
 use std::collections::BTreeMap;
-use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 
 use serde::Deserialize;
-use sillage_model::{Excerpt, Notice, Place, Severity};
+use sillage_model::{Excerpt, Notice, Place, Severity, read_text};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
@@ -104,17 +103,11 @@ pub fn add_entries(folder: &Path) -> Vec<Notice> {
 }
 
 fn read(path: &Path, room: &mut u64) -> std::io::Result<String> {
-    let (mut bytes, most) = (Vec::new(), MOST_FILE_BYTES.min(*room));
-    std::fs::File::open(path)?
-        .take(most + 1)
-        .read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > most {
-        return Err(std::io::Error::other(
-            "a file may have 4 MiB, and a folder 64 MiB",
-        ));
-    }
-    *room -= bytes.len() as u64;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    let text = read_text(std::fs::File::open(path)?, MOST_FILE_BYTES.min(*room))?;
+    let text =
+        text.ok_or_else(|| std::io::Error::other("a file may have 4 MiB, and a folder 64 MiB"))?;
+    *room = room.saturating_sub(text.len() as u64);
+    Ok(text)
 }
 
 fn placed(error: &toml::de::Error, fallback: Range<usize>) -> (Range<usize>, String) {

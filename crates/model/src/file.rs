@@ -1,7 +1,7 @@
-//! Reading a file, or what has come of one, at an offset. Threads can do that at once.
+//! Reading a file: whole as text, or at an offset, which threads can do at once.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
 use std::sync::Arc;
 
 /// Fills as much of `buffer` as the file still has, and returns how much that is.
@@ -21,6 +21,14 @@ pub fn read_at(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<usize>
         }
     }
     Ok(filled)
+}
+
+/// All of a text, in UTF-8 or what its byte order mark says. `None` if it has more than `most` bytes.
+pub fn read_text(input: impl Read, most: u64) -> io::Result<Option<String>> {
+    let mut bytes = Vec::new();
+    input.take(most.saturating_add(1)).read_to_end(&mut bytes)?;
+    let fits = bytes.len() as u64 <= most;
+    Ok(fits.then(|| encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
 }
 
 /// What is still needed of the bytes that a live source has sent. Offsets count from its first.

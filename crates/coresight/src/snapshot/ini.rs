@@ -1,10 +1,9 @@
 //! One `.ini` file of a snapshot. Names match in either case.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use ini_core::{Item, Parser};
-use sillage_model::{Notice, Severity};
+use sillage_model::{Notice, Severity, read_text};
 
 /// The largest that debuggers write have some kilobytes.
 const MOST_BYTES: u64 = 1 << 20;
@@ -59,18 +58,14 @@ fn without_comment(value: &str) -> &str {
 
 impl Ini {
     pub fn read(path: &Path, shown: PathBuf) -> Outcome<Self> {
-        let (mut ini, mut bytes) = (
-            Self {
-                shown,
-                sections: vec![Section::default()],
-            },
-            Vec::new(),
-        );
-        let read = super::open_regular(path)
-            .and_then(|it| it.take(MOST_BYTES + 1).read_to_end(&mut bytes));
-        match read.map_err(|cause| ini.error(format!("cannot read this: {cause}")))? as u64 {
-            ..=MOST_BYTES => ini.parse(&encoding_rs::UTF_8.decode(&bytes).0)?,
-            _ => return Err(ini.error("it is larger than the limit of 1 MiB".into())),
+        let mut ini = Self {
+            shown,
+            sections: vec![Section::default()],
+        };
+        let read = super::open_regular(path).and_then(|it| read_text(it, MOST_BYTES));
+        match read.map_err(|cause| ini.error(format!("cannot read this: {cause}")))? {
+            Some(text) => ini.parse(&text)?,
+            None => return Err(ini.error("it is larger than the limit of 1 MiB".into())),
         }
         Ok(ini)
     }

@@ -9,11 +9,10 @@ mod payload;
 mod role;
 mod suggest;
 
-use std::io::Read;
 use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 
-use sillage_model::{EventClass, Excerpt, Field, Notice, Place, Severity};
+use sillage_model::{EventClass, Excerpt, Field, Notice, Place, Severity, read_text};
 use wildmatch::WildMatch;
 
 pub(crate) use built_in::choose;
@@ -177,18 +176,15 @@ impl Map {
             return Ok(map.clone());
         }
         let refuse = |cause: String| Notice::new(Severity::Error, "map-unreadable", path, cause);
-        let mut bytes = Vec::new();
-        std::fs::File::open(path)
-            .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
+        let text = std::fs::File::open(path)
+            .and_then(|file| read_text(file, MAX_BYTES))
             .map_err(|error| {
                 let names = built_in::names().join(", ");
                 let help = format!("--map takes a TOML file, or a built-in map: {names}");
                 vec![refuse(format!("cannot read this map: {error}")).with_help(help)]
             })?;
-        if bytes.len() as u64 > MAX_BYTES {
-            return Err(vec![refuse("a map may have at most 1 MiB".into())]);
-        }
-        Self::parse(path, &encoding_rs::UTF_8.decode(&bytes).0)
+        let text = text.ok_or_else(|| vec![refuse("a map may have at most 1 MiB".into())])?;
+        Self::parse(path, &text)
     }
 
     /// Such as `RTEMS`, if the map says.
