@@ -28,10 +28,7 @@ impl Selection {
         for pattern in patterns.iter().map(|pattern| pattern.trim()) {
             let found = matching(pattern, &known);
             if found.is_empty() {
-                let hint = match sillage_model::closest(pattern, known).join(" or ") {
-                    none if none.is_empty() => none,
-                    close => format!("; did you mean {close}?"),
-                };
+                let hint = sillage_model::did_you_mean(pattern, known);
                 return Err(format!("the metadata has no event named '{pattern}'{hint}"));
             }
             names.extend(found.into_iter().map(String::from));

@@ -19,6 +19,14 @@ pub fn closest<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>) -> Ve
     close.into_iter().take(3).map(|(_, name)| name).collect()
 }
 
+/// `; did you mean a or b?`, or nothing.
+pub fn did_you_mean<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    match closest(wanted, known).join(" or ") {
+        none if none.is_empty() => none,
+        names => format!("; did you mean {names}?"),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Map, Value, json};
 use sillage_analysis::reports::{Kind, Numbers, Request};
-use sillage_model::pipeline;
-use sillage_system::{Summary, did_you_mean};
+use sillage_model::{did_you_mean, pipeline};
+use sillage_system::Summary;
 use sillage_tables::{Damage, Source};
 
 pub fn info(source: &Source, stop: &AtomicBool) -> (Value, Damage) {

@@ -12,8 +12,8 @@ use datafusion::error::Result;
 use datafusion::logical_expr::{
     ColumnarValue, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
-use sillage_model::{Scope, Type, View};
-use sillage_system::{Node, did_you_mean};
+use sillage_model::{Scope, Type, View, did_you_mean};
+use sillage_system::Node;
 use sillage_tables::Source;
 
 /// Each trace has the name by which a query knows it.

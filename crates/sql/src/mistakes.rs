@@ -2,7 +2,7 @@
 
 use datafusion::common::{SchemaError, Span};
 use datafusion::error::DataFusionError;
-use sillage_system::did_you_mean;
+use sillage_model::did_you_mean;
 
 use crate::engine::MAIN;
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use sillage_model::{Batch, Event, closest};
+use sillage_model::{Batch, Event, did_you_mean};
 use wildmatch::WildMatch;
 
 use crate::System;
@@ -50,14 +50,6 @@ pub struct FilterError {
 impl fmt::Display for FilterError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)
-    }
-}
-
-/// `; did you mean a or b?`, or nothing.
-pub fn did_you_mean<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    match closest(wanted, known).join(" or ") {
-        none if none.is_empty() => none,
-        names => format!("; did you mean {names}?"),
     }
 }
 

@@ -23,7 +23,7 @@ mod words;
 
 pub use coverage::Coverage;
 pub use files::join;
-pub use filter::{Filter, FilterError, Matcher, ThreadChoice, did_you_mean};
+pub use filter::{Filter, FilterError, Matcher, ThreadChoice};
 pub use map::{Map, Role};
 pub use names::{NamePattern, parse_id, shows_in_hex};
 pub use selection::{Selection, Trackers};

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
-use sillage_system::{Filter, Matcher, System, did_you_mean};
+use sillage_model::did_you_mean;
+use sillage_system::{Filter, Matcher, System};
 
 use crate::builder::list_of;
 use crate::layout::Layout;

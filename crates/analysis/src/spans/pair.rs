@@ -70,7 +70,7 @@ impl Pair {
                             .map(|it| it.paths())
                             .unwrap_or_default();
                         let suggestion =
-                            sillage_system::did_you_mean(name, known.iter().map(String::as_str));
+                            sillage_model::did_you_mean(name, known.iter().map(String::as_str));
                         format!("{} has no field {name}{suggestion}", class.name)
                     })
                 };

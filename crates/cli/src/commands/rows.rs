@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use clap::Args;
 use sillage_analysis::Selection;
-use sillage_model::Severity;
+use sillage_model::{Severity, did_you_mean};
 use sillage_render::Times;
-use sillage_system::{Filter, NamePattern, System, ThreadChoice, did_you_mean};
+use sillage_system::{Filter, NamePattern, System, ThreadChoice};
 use sillage_timeline::{Missing, Timeline, Topic, Totals, Track, TrackId, TrackKind};
 
 use super::reading::{self, Reading};

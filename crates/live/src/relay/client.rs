@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
-use sillage_system::did_you_mean;
+use sillage_model::did_you_mean;
 
 use super::wire::{Announced, Connection, Fetched, Index, NEW_METADATA, NEW_STREAM};
 use super::{Session, Url};

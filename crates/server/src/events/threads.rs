@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use sillage_model::{Event, closest};
+use sillage_model::{Event, did_you_mean};
 use sillage_system::{Map, NamePattern, System, ThreadChoice, parse_id};
 use sillage_timeline::{Timeline, Track, TrackId, TrackKind};
 
@@ -98,10 +98,7 @@ impl Chosen {
             let names: HashSet<_> = threads.map(|(_, track)| track.name.as_str()).collect();
             let mut names = Vec::from_iter(names);
             names.sort_unstable();
-            let suggestion = match closest(wanted, names).join(" or ") {
-                none if none.is_empty() => none,
-                names => format!("; did you mean {names}?"),
-            };
+            let suggestion = did_you_mean(wanted, names);
             self.hints.push(format!(
                 "no thread in this trace ended with the name {wanted}{suggestion}"
             ));

@@ -3,11 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use sillage_model::{EventClass, Field, Scope, Type};
+use sillage_model::{EventClass, Field, Scope, Type, did_you_mean};
 
 use super::predicate::{Comparison, Predicate, Subject};
 use super::{Condition, Operand, Operator};
-use crate::filter::did_you_mean;
 use crate::words::is_one_word;
 use crate::{System, Words};
 

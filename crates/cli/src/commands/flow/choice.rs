@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use sillage_flow::{Choice, Flow, Task};
 use sillage_model::words::count;
-use sillage_model::{Recording, Severity};
+use sillage_model::{Recording, Severity, did_you_mean};
 use sillage_render::flow::{thread_label, thread_name};
 use sillage_render::{TimeStyle, Times};
-use sillage_system::{NamePattern, ThreadChoice, did_you_mean};
+use sillage_system::{NamePattern, ThreadChoice};
 
 use crate::range::RangeArgs;
 use crate::report::{self, Failure};

@@ -11,9 +11,9 @@ pub mod tree;
 use std::sync::Arc;
 
 use sillage_flow::{Choice, Faults, Parts};
-use sillage_model::Severity;
+use sillage_model::{Severity, did_you_mean};
 use sillage_render::flow::Detail;
-use sillage_system::{NamePattern, did_you_mean};
+use sillage_system::NamePattern;
 
 use crate::Outcome;
 use crate::progress::{Progress, Spinner};

@@ -10,11 +10,11 @@ use sillage_analysis::reports::{
 };
 use sillage_analysis::spans::Pair;
 use sillage_analysis::{Cast, Selection};
-use sillage_model::Severity;
 use sillage_model::words::{count, duration, number};
+use sillage_model::{Severity, did_you_mean};
 use sillage_render::Times;
 use sillage_render::escape::for_terminal;
-use sillage_system::{NamePattern, System, did_you_mean};
+use sillage_system::{NamePattern, System};
 
 use super::{Report, Sort};
 use crate::Outcome;
