@@ -4,6 +4,7 @@
 //! in a trace's files, and gives the model's streams. [`dump`] shows which bytes each field has.
 //! [`live`] reads streams while they arrive.
 
+pub mod bits;
 mod decode;
 pub mod dump;
 mod folder;
@@ -21,5 +22,6 @@ mod tests;
 mod trace;
 
 pub use folder::{Folder, Location};
+pub use layout::MAGIC;
 pub use metadata_file::MetadataFile;
 pub use trace::{Options, read};

@@ -2,11 +2,10 @@
 
 use sillage_model::{ByteBuffer, until_null};
 
-use super::bits;
 use super::compile::{Op, Program, ScalarOp, Selector, Store};
 use super::{Fault, Marks};
-use crate::limits;
 use crate::metadata::{ByteOrder, Key, Length, Ranges, Role, ScalarEncoding, TextEncoding};
+use crate::{bits, limits};
 
 /// A position in the part of a packet that is in memory. Positions count bits from `data`'s start.
 pub struct Input<'a> {

@@ -3,7 +3,6 @@
 //! Each scope is compiled once into a short [`Program`]. Runs of fields that are already in the
 //! packed form, which is nearly all that LTTng writes on x86, become one copy.
 
-mod bits;
 mod compile;
 mod fault;
 mod machine;

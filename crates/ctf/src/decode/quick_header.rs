@@ -5,7 +5,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::bits;
+use crate::bits;
 use crate::metadata::{
     ByteOrder, FieldClass, Key, Role, Scalar, ScalarEncoding, ScalarKind, Structure,
 };

@@ -3,30 +3,12 @@
 use std::collections::HashMap;
 
 use serde_json::value::RawValue;
+use sillage_ctf::metadata::json::INTEGER_ROLES;
 use sillage_ctf::metadata::tsdl::ast::Span;
-use sillage_ctf::metadata::{ByteOrder, Role, limits};
+use sillage_ctf::metadata::{ByteOrder, limits};
 
 use super::{Clock, Event, Field, Number, Outline, Root, Stated, Stream, Type, TypeId};
 use crate::finding::span_of;
-
-const ROLES: [(&str, Role); 10] = [
-    ("packet-magic-number", Role::PacketMagic),
-    ("data-stream-class-id", Role::StreamClassId),
-    ("data-stream-id", Role::StreamId),
-    ("packet-total-length", Role::PacketTotalBits),
-    ("packet-content-length", Role::PacketContentBits),
-    ("default-clock-timestamp", Role::Timestamp),
-    (
-        "packet-end-default-clock-timestamp",
-        Role::PacketEndTimestamp,
-    ),
-    (
-        "discarded-event-record-counter-snapshot",
-        Role::DiscardedEvents,
-    ),
-    ("packet-sequence-number", Role::PacketSequence),
-    ("event-record-class-id", Role::EventClassId),
-];
 
 /// The values are slices of the metadata's text, which is how they have places.
 #[derive(Default)]
@@ -198,7 +180,7 @@ impl Reader<'_> {
         };
         let roles = object.list("roles").into_iter().filter_map(|role| {
             let name = role.get().trim_matches('"');
-            Some(ROLES.iter().find(|(known, _)| *known == name)?.1)
+            Some(INTEGER_ROLES.iter().find(|(known, _)| *known == name)?.1)
         });
         Some(Number {
             alias: None,

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use sillage_ctf::bits::mask;
 use sillage_ctf::metadata::StreamClass;
 
-use super::fields::{Counter, Cursor, Halt, bit_length, mask};
+use super::fields::{Counter, Cursor, Halt, bit_length};
 
 /// Events in a row that show that decoding is back on track.
 const RUN: u32 = 4;

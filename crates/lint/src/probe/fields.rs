@@ -3,9 +3,10 @@
 //! The score is roughly the bits that a simple compressor would save. Real values are small, near
 //! the last value of their field, or text; values read from the wrong place are seldom any of these.
 
+use sillage_ctf::bits;
 use sillage_ctf::metadata::{
-    ByteOrder, FieldClass, Length, Ranges, Role, Scalar, ScalarEncoding, ScalarKind, Structure,
-    Text, TextEncoding,
+    FieldClass, Length, Ranges, Role, Scalar, ScalarEncoding, ScalarKind, Structure, Text,
+    TextEncoding,
 };
 
 /// Fields whose last values are remembered.
@@ -60,10 +61,6 @@ pub struct Cursor<'d> {
 
 pub fn bit_length(value: u64) -> i64 {
     (u64::BITS - value.leading_zeros()).into()
-}
-
-pub fn mask(bits: u32) -> u64 {
-    u64::MAX >> (64 - bits)
 }
 
 impl<'d> Cursor<'d> {
@@ -207,14 +204,14 @@ impl<'d> Cursor<'d> {
                 if bits > 64 {
                     return Ok(());
                 }
-                let value = self.bits(start, bits, byte_order);
+                let value = bits::read(self.data, start, bits, byte_order);
                 let flipped = value.reverse_bits() >> (64 - bits);
                 (if reversed { flipped } else { value }, bits)
             }
         };
         let number = match scalar.kind {
             ScalarKind::Integer { signed: true, .. } => {
-                i128::from((value << (64 - bits)) as i64 >> (64 - bits))
+                i128::from(bits::extend_sign(value, bits) as i64)
             }
             _ => i128::from(value),
         };
@@ -247,18 +244,6 @@ impl<'d> Cursor<'d> {
             }
         };
         Ok(())
-    }
-
-    fn bits(&self, start: u64, bits: u32, order: ByteOrder) -> u64 {
-        let skipped = (start % 8) as u32;
-        let bytes = &self.data[(start / 8) as usize..][..(skipped + bits).div_ceil(8) as usize];
-        let mut word = [0; 16];
-        word[..bytes.len()].copy_from_slice(bytes);
-        let value = match order {
-            ByteOrder::Little => u128::from_le_bytes(word) >> skipped,
-            ByteOrder::Big => u128::from_be_bytes(word) >> (128 - skipped - bits),
-        };
-        value as u64 & mask(bits)
     }
 
     fn leb128(&mut self) -> Result<(u64, u32), Halt> {

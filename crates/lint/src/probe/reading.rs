@@ -2,14 +2,13 @@
 
 use std::collections::HashMap;
 
+use sillage_ctf::MAGIC;
 use sillage_ctf::metadata::TraceClass;
 
 use super::events::{Event, Events, Failure, Pace, Step, is_blank};
 use super::fields::{Cursor, Halt};
 use crate::limits;
 use crate::streams::{StreamData, without_zeros};
-
-pub const MAGIC: u32 = 0xc1fc_1fc1;
 
 /// Faults after which a file is given up.
 const FAULTS: usize = 100_000;

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use sillage_ctf::MAGIC;
 use sillage_ctf::metadata::Role;
 use sillage_ctf::metadata::tsdl::ast::Span;
 use sillage_model::words::count;
 
-use super::reading::{Fault, MAGIC, Reading, Why};
+use super::reading::{Fault, Reading, Why};
 use super::reshape::Scope;
 use crate::finding::{Finding, quoted};
 use crate::outline::Outline;

@@ -22,6 +22,7 @@ mod value;
 
 use super::Parsed;
 use report::Report;
+pub use roles::OF_INTEGERS as INTEGER_ROLES;
 
 /// Reads everything that is usable in `text`, and reports all its mistakes.
 pub fn parse(text: &str) -> Parsed {
