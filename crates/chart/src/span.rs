@@ -2,6 +2,8 @@
 
 use std::ops::Index;
 
+use sillage_model::varint::{put, take};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Axis {
     Time,
@@ -97,19 +99,19 @@ impl Span {
     #[inline]
     pub(crate) fn encode(&self, before: Point, out: &mut Vec<u8>) {
         for point in [self.begin.since(before), self.end.since(self.begin)] {
-            put(point.nanoseconds, out);
-            put(point.instructions, out);
+            put(out, point.nanoseconds);
+            put(out, point.instructions);
         }
         put(
-            u64::from(self.subject) << 1 | u64::from(self.count > 1),
             out,
+            u64::from(self.subject) << 1 | u64::from(self.count > 1),
         );
-        put(self.details[0], out);
-        put(self.details[1], out);
+        put(out, self.details[0]);
+        put(out, self.details[1]);
         if self.count > 1 {
-            put(self.count, out);
-            put(self.widest.nanoseconds, out);
-            put(self.widest.instructions, out);
+            put(out, self.count);
+            put(out, self.widest.nanoseconds);
+            put(out, self.widest.instructions);
         }
     }
 
@@ -123,29 +125,6 @@ impl Span {
             (span.count, span.widest) = (take(input)?, take_point(input)?);
         }
         Some(span)
-    }
-}
-
-#[inline(always)]
-fn put(mut number: u64, out: &mut Vec<u8>) {
-    while number >= 0x80 {
-        out.push(number as u8 | 0x80);
-        number >>= 7;
-    }
-    out.push(number as u8);
-}
-
-#[inline(always)]
-fn take(input: &mut &[u8]) -> Option<u64> {
-    let (mut number, mut shift) = (0, 0);
-    loop {
-        let (&byte, rest) = input.split_first()?;
-        *input = rest;
-        number |= u64::from(byte & 0x7f).checked_shl(shift)?;
-        if byte < 0x80 {
-            return Some(number);
-        }
-        shift += 7;
     }
 }
 

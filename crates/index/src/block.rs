@@ -3,9 +3,10 @@
 //! The last change is also the first of the next block, so each interval lies whole in one block.
 //! A change is a byte of state and flags, the time since the one before, and what the flags add.
 
+use sillage_model::varint::put;
 use sillage_timeline::{Change, State};
 
-use crate::coding::{Input, put};
+use crate::coding::Input;
 
 pub const MAX_INTERVALS: u32 = 256;
 

@@ -1,9 +1,10 @@
 //! The end of the file: all that is read to open it.
 
+use sillage_model::varint::put;
 use sillage_timeline::Timeline;
 
 use crate::Error;
-use crate::coding::{Input, put};
+use crate::coding::Input;
 use crate::key::Digest;
 use crate::store::{Appender, Extent, Store};
 

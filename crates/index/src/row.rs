@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
+use sillage_model::varint::put;
 use sillage_timeline::State;
 
 use crate::Error;
 use crate::block::MAX_INTERVALS;
 use crate::bucket::{Bucket, TOP_LEVEL};
-use crate::coding::{Input, put};
+use crate::coding::Input;
 use crate::track::TrackReader;
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -3,8 +3,10 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
+use sillage_model::varint::put;
+
 use crate::Error;
-use crate::coding::{Input, put};
+use crate::coding::Input;
 
 const BUFFER_BYTES: usize = 256 << 10;
 

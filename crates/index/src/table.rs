@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use crate::coding::{Input, put};
+use sillage_model::varint::put;
+
+use crate::coding::Input;
 use crate::store::Extent;
 
 #[derive(Clone, Copy)]

@@ -6,9 +6,11 @@
 
 use std::ops::Range;
 
+use sillage_model::varint::put;
+
 use crate::Error;
 use crate::bucket::{self, Bucket, TOP_LEVEL};
-use crate::coding::{Input, put};
+use crate::coding::Input;
 use crate::row::Buckets;
 use crate::store::{Appender, Extent};
 use crate::table::Table;

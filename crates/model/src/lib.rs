@@ -27,6 +27,7 @@ mod suggest;
 mod types;
 pub mod units;
 mod value;
+pub mod varint;
 pub mod words;
 
 pub use batch::{Batch, Row, Segment, Thread, ThreadName};
