@@ -1,8 +1,8 @@
 //! Sizes, types and roles in words.
 
-use sillage_ctf::dump::Section;
 use sillage_ctf::metadata::{
     ByteOrder, ClockClass, ClockOrigin, Mapping, Ranges, Role, Scalar, ScalarEncoding, ScalarKind,
+    Section,
 };
 use sillage_model::words::count;
 

@@ -14,23 +14,12 @@ use sillage_model::{Clock, Gap, GapKind, Origin, Rounding, View};
 
 use crate::decode::Program;
 use crate::layout::Layout;
-use crate::metadata::{ClockClass, EventClass, Role, TraceClass};
+use crate::metadata::{ClockClass, EventClass, Role, Section, TraceClass};
 use crate::stream::StreamFile;
 use crate::{Folder, Location, stream_files};
 
 /// The most bytes that come with a piece that is no field.
 pub const SAMPLE_BYTES: usize = 32;
-
-/// The structures of which packets and events consist, in their order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Section {
-    PacketHeader,
-    PacketContext,
-    EventHeader,
-    CommonContext,
-    SpecificContext,
-    Payload,
-}
 
 pub struct Piece<'a> {
     /// The number of its packet, from 0 in each file; `None` between packets.

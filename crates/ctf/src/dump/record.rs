@@ -6,8 +6,9 @@ use std::ops::Range;
 use sillage_model::ByteBuffer;
 
 use super::walk::Packet;
-use super::{Dumper, Kind, Piece, SAMPLE_BYTES, Section};
+use super::{Dumper, Kind, Piece, SAMPLE_BYTES};
 use crate::decode::{Fault, Input, Machine, Marks, PacketFields, Span};
+use crate::metadata::Section;
 
 /// What is to be decoded, with the index of its stream class.
 #[derive(Clone, Copy)]

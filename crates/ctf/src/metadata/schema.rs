@@ -21,6 +21,17 @@ pub struct TraceClass {
     pub key_count: u32,
 }
 
+/// The structures of which packets and events consist, in the order in which they are decoded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Section {
+    PacketHeader,
+    PacketContext,
+    EventHeader,
+    CommonContext,
+    SpecificContext,
+    Payload,
+}
+
 /// Folders whose traces have the same name and unique id are chunks of one trace.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Identity {

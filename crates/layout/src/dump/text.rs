@@ -1,6 +1,7 @@
 //! A dump for people.
 
-use sillage_ctf::dump::{Kind, Piece, SAMPLE_BYTES, Section};
+use sillage_ctf::dump::{Kind, Piece, SAMPLE_BYTES};
+use sillage_ctf::metadata::Section;
 use sillage_model::words::count;
 
 use super::values;

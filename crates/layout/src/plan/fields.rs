@@ -2,10 +2,9 @@
 
 use std::collections::HashMap;
 
-use sillage_ctf::dump::Section;
 use sillage_ctf::metadata::{
     Array, ByteOrder, ClockClass, FieldClass, Key, Length, Optional, Role, Scalar, ScalarEncoding,
-    Structure, Text, TextEncoding, Variant,
+    Section, Structure, Text, TextEncoding, Variant,
 };
 
 use super::place::{Place, alignment_of};

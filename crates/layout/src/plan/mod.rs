@@ -12,8 +12,9 @@ mod text;
 
 use std::rc::Rc;
 
-use sillage_ctf::dump::Section;
-use sillage_ctf::metadata::{ByteOrder, EventClass, Role, StreamClass, Structure, TraceClass};
+use sillage_ctf::metadata::{
+    ByteOrder, EventClass, Role, Section, StreamClass, Structure, TraceClass,
+};
 
 use fields::{Fields, Keys};
 use place::{LARGEST_ALIGNMENT, Place};

@@ -1,8 +1,7 @@
 //! A plan for people.
 
-use sillage_ctf::dump::Section;
 use sillage_ctf::metadata::Role::{EventClassId, PacketContentBits, PacketTotalBits};
-use sillage_ctf::metadata::{ByteOrder, StreamClass, TraceClass};
+use sillage_ctf::metadata::{ByteOrder, Section, StreamClass, TraceClass};
 use sillage_model::words::{count, number};
 
 use super::{Block, EVENT_START, Owner, PACKET_START, Row, Size};

@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 
-use super::scope::{ORIGINS, Origin};
+use super::scope::ORIGINS;
 use super::template::{Child, Shape, Template};
 use super::value::{Object, Value};
 use crate::metadata::Severity::{Error, Note};
-use crate::metadata::{ScalarEncoding, ScalarKind, limits};
+use crate::metadata::{ScalarEncoding, ScalarKind, Section, limits};
 
 /// Field classes visited in following all of a trace's locations. One takes two or three, unless
 /// it leads through a variant, where it takes that many for each option.
@@ -14,7 +14,7 @@ pub const STEPS: usize = 4 * limits::FIELD_CLASSES;
 
 pub struct Location<'a> {
     pub value: Value<'a>,
-    pub origin: Option<Origin>,
+    pub origin: Option<Section>,
     /// Structures to leave before following `names`.
     pub ascents: usize,
     names: Vec<(Cow<'a, str>, Value<'a>)>,

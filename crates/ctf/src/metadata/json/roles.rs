@@ -1,9 +1,8 @@
 //! Roles, and where each may stand.
 
-use super::scope::Origin;
 use super::value::{Object, Value};
 use crate::metadata::Severity::Error;
-use crate::metadata::{Role, ScalarEncoding};
+use crate::metadata::{Role, ScalarEncoding, Section};
 
 pub const OF_INTEGERS: [(&str, Role); 10] = [
     ("packet-magic-number", Role::PacketMagic),
@@ -73,7 +72,7 @@ pub enum Bearer {
 pub fn check(
     roles: &[(Role, Value)],
     bearer: Bearer,
-    origin: Origin,
+    origin: Section,
     setting: Setting,
 ) -> Vec<Role> {
     let valid = roles.iter().filter(|&&(role, name)| {
@@ -84,21 +83,21 @@ pub fn check(
     valid.map(|(role, _)| *role).collect()
 }
 
-fn is_in_scope(role: Role, name: Value, origin: Origin) -> bool {
+fn is_in_scope(role: Role, name: Value, origin: Section) -> bool {
     let (allowed, home) = match role {
         Role::PacketMagic | Role::MetadataUuid | Role::StreamClassId | Role::StreamId => {
-            (origin == Origin::PacketHeader, "a packet header")
+            (origin == Section::PacketHeader, "a packet header")
         }
         Role::Timestamp => (
-            matches!(origin, Origin::PacketContext | Origin::EventHeader),
+            matches!(origin, Section::PacketContext | Section::EventHeader),
             "a packet context or an event record header",
         ),
-        Role::EventClassId => (origin == Origin::EventHeader, "an event record header"),
+        Role::EventClassId => (origin == Section::EventHeader, "an event record header"),
         Role::PacketTotalBits
         | Role::PacketContentBits
         | Role::PacketEndTimestamp
         | Role::DiscardedEvents
-        | Role::PacketSequence => (origin == Origin::PacketContext, "a packet context"),
+        | Role::PacketSequence => (origin == Section::PacketContext, "a packet context"),
     };
     if !allowed {
         let message = format_args!("found the role {name} in the {origin}, expected it in {home}");

@@ -9,31 +9,21 @@ use super::roles::{self, Bearer, Setting};
 use super::template::{self, Cost, Shape, Template};
 use super::value::Value;
 use crate::metadata::{
-    Array, Blob, FieldClass, Key, Length, Member, Optional, Ranges, Scalar, Structure, Text,
-    Variant, VariantOption, limits,
+    Array, Blob, FieldClass, Key, Length, Member, Optional, Ranges, Scalar, Section, Structure,
+    Text, Variant, VariantOption, limits,
 };
 
-/// The scopes, in the order in which they are decoded.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Origin {
-    PacketHeader,
-    PacketContext,
-    EventHeader,
-    CommonContext,
-    SpecificContext,
-    Payload,
-}
-
-pub const ORIGINS: [(&str, Origin); 6] = [
-    ("packet-header", Origin::PacketHeader),
-    ("packet-context", Origin::PacketContext),
-    ("event-record-header", Origin::EventHeader),
-    ("event-record-common-context", Origin::CommonContext),
-    ("event-record-specific-context", Origin::SpecificContext),
-    ("event-record-payload", Origin::Payload),
+/// CTF 2's names for the scopes, in their order.
+pub const ORIGINS: [(&str, Section); 6] = [
+    ("packet-header", Section::PacketHeader),
+    ("packet-context", Section::PacketContext),
+    ("event-record-header", Section::EventHeader),
+    ("event-record-common-context", Section::CommonContext),
+    ("event-record-specific-context", Section::SpecificContext),
+    ("event-record-payload", Section::Payload),
 ];
 
-impl fmt::Display for Origin {
+impl fmt::Display for Section {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(ORIGINS[*self as usize].0)
     }
@@ -49,7 +39,7 @@ pub enum Slot {
     Scope(usize),
 }
 
-/// The scopes that lead up to an event's payload, by [`Origin`].
+/// The scopes that lead up to an event's payload, by [`Section`].
 pub type Chain = [Slot; 6];
 
 struct Scope<'a> {
@@ -74,7 +64,7 @@ impl<'a> Scopes<'a> {
         &mut self,
         value: Value<'a>,
         template: Rc<Template<'a>>,
-        origin: Origin,
+        origin: Section,
         chain: &mut Chain,
         setting: Setting,
     ) {
@@ -187,7 +177,7 @@ fn add_saves(class: &mut FieldClass, next: &mut usize, saves: &mut Vec<(usize, K
 struct Expansion<'t, 'a> {
     scopes: &'t mut Scopes<'a>,
     chain: &'t Chain,
-    origin: Origin,
+    origin: Section,
     setting: Setting,
     /// Those around the present node, outermost first.
     structures: Vec<Node<'t, 'a>>,

@@ -7,11 +7,11 @@ use super::field_class::{Alias, FieldClasses};
 use super::fragment::{Fragment, KINDS, Kind};
 use super::report::Report;
 use super::roles::{Presence, Setting};
-use super::scope::{Chain, Origin, Scopes, Slot};
+use super::scope::{Chain, Scopes, Slot};
 use super::template::Template;
 use super::value::{Object, Property, Value};
 use crate::metadata::Severity::{Departure, Error, Note};
-use crate::metadata::{EnvValue, EventClass, StreamClass, TraceClass, Version};
+use crate::metadata::{EnvValue, EventClass, Section, StreamClass, TraceClass, Version};
 
 const PACKET_HEADER: &str = "packet-header-field-class";
 
@@ -98,7 +98,7 @@ impl<'a> Reader<'a> {
         let value = fragment.value;
         if fragment.kind.is_none() && value.raw.contains(PACKET_HEADER) {
             // Packets read as if they had no header would give nonsense.
-            self.chain[Origin::PacketHeader as usize] = Slot::Unknown;
+            self.chain[Section::PacketHeader as usize] = Slot::Unknown;
         }
         let Some(object) = &mut fragment
             .is_json
@@ -178,7 +178,7 @@ impl<'a> Reader<'a> {
     fn scopes(
         &mut self,
         object: &mut Object<'a>,
-        properties: &[(&'static str, Origin)],
+        properties: &[(&'static str, Section)],
         chain: &mut Chain,
         clock: Presence,
     ) -> bool {
@@ -202,11 +202,11 @@ impl<'a> Reader<'a> {
         let fragment = object.value;
         let errors = fragment.report.errors();
         let mut chain = Chain::default();
-        let header = [(PACKET_HEADER, Origin::PacketHeader)];
+        let header = [(PACKET_HEADER, Section::PacketHeader)];
         let has_sound_header = self.scopes(object, &header, &mut chain, Presence::Absent);
         object.annotations();
         if has_sound_header && fragment.report.errors() > errors {
-            chain[Origin::PacketHeader as usize] = Slot::Unknown;
+            chain[Section::PacketHeader as usize] = Slot::Unknown;
         }
         let identity = identity(object);
         let env = object.optional("environment").map(environment);
@@ -228,12 +228,12 @@ impl<'a> Reader<'a> {
     }
 
     fn stream(&mut self, object: &mut Object<'a>) {
-        const SCOPES: [(&str, Origin); 3] = [
-            ("packet-context-field-class", Origin::PacketContext),
-            ("event-record-header-field-class", Origin::EventHeader),
+        const SCOPES: [(&str, Section); 3] = [
+            ("packet-context-field-class", Section::PacketContext),
+            ("event-record-header-field-class", Section::EventHeader),
             (
                 "event-record-common-context-field-class",
-                Origin::CommonContext,
+                Section::CommonContext,
             ),
         ];
         let fragment = object.value;
@@ -285,9 +285,9 @@ impl<'a> Reader<'a> {
     }
 
     fn event(&mut self, object: &mut Object<'a>) {
-        const SCOPES: [(&str, Origin); 2] = [
-            ("specific-context-field-class", Origin::SpecificContext),
-            ("payload-field-class", Origin::Payload),
+        const SCOPES: [(&str, Section); 2] = [
+            ("specific-context-field-class", Section::SpecificContext),
+            ("payload-field-class", Section::Payload),
         ];
         let fragment = object.value;
         let errors = fragment.report.errors();
@@ -319,15 +319,15 @@ impl<'a> Reader<'a> {
                 name,
                 log_level,
                 emf_uri: emf_uri.map(String::from),
-                specific_context: self.scopes.take(chain[Origin::SpecificContext as usize]),
-                payload: self.scopes.take(chain[Origin::Payload as usize]),
+                specific_context: self.scopes.take(chain[Section::SpecificContext as usize]),
+                payload: self.scopes.take(chain[Section::Payload as usize]),
             });
         }
     }
 
     fn finish(self) -> Option<TraceClass> {
         let mut scopes = self.scopes;
-        let header = self.chain[Origin::PacketHeader as usize];
+        let header = self.chain[Section::PacketHeader as usize];
         if self.is_refused || !scopes.is_sound(header) {
             return None;
         }
@@ -335,9 +335,9 @@ impl<'a> Reader<'a> {
         for Stream { class, chain, .. } in self.streams.into_iter().filter(|stream| stream.is_sound)
         {
             streams.push(StreamClass {
-                packet_context: scopes.take(chain[Origin::PacketContext as usize]),
-                event_header: scopes.take(chain[Origin::EventHeader as usize]),
-                common_context: scopes.take(chain[Origin::CommonContext as usize]),
+                packet_context: scopes.take(chain[Section::PacketContext as usize]),
+                event_header: scopes.take(chain[Section::EventHeader as usize]),
+                common_context: scopes.take(chain[Section::CommonContext as usize]),
                 ..class
             });
         }

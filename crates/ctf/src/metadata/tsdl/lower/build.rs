@@ -5,11 +5,11 @@ use std::rc::Rc;
 use super::super::report::Quoted;
 use super::Lowering;
 use super::references::Purpose;
-use super::roots::{Earlier, Root};
+use super::roots::Earlier;
 use super::types::{self, Field, Fields, Layout, Reference, Shape, Type};
 use crate::metadata::{
-    Array, FieldClass, Length, Member, Scalar, ScalarEncoding, ScalarKind, Structure, Text,
-    TextEncoding, Variant, VariantOption,
+    Array, FieldClass, Length, Member, Scalar, ScalarEncoding, ScalarKind, Section, Structure,
+    Text, TextEncoding, Variant, VariantOption,
 };
 
 /// A structure or variant around the field being built.
@@ -23,7 +23,7 @@ pub(super) struct Frame<'a> {
 
 pub(super) struct Builder<'b, 'e, 'a, 'r> {
     pub lowering: &'b mut Lowering<'a, 'r>,
-    pub root: Root,
+    pub root: Section,
     pub earlier: &'b mut Earlier<'e, 'a>,
     /// The stream's clock, which a field named as a timestamp may be the first to imply.
     pub clock: &'b mut Option<usize>,
@@ -35,7 +35,7 @@ pub(super) struct Builder<'b, 'e, 'a, 'r> {
 impl<'b, 'e, 'a, 'r> Builder<'b, 'e, 'a, 'r> {
     pub fn new(
         lowering: &'b mut Lowering<'a, 'r>,
-        root: Root,
+        root: Section,
         earlier: &'b mut Earlier<'e, 'a>,
         clock: &'b mut Option<usize>,
     ) -> Self {

@@ -5,9 +5,8 @@ use std::rc::Rc;
 use super::super::report::Quoted;
 use super::build::Builder;
 use super::references::{Purpose, check_target, follow, report_unknown, split_path};
-use super::roots::Root;
 use super::types::{Fields, Labels, Reference, Shape, Type};
-use crate::metadata::{FieldClass, Key, Scalar, ScalarEncoding, ScalarKind, Severity};
+use crate::metadata::{FieldClass, Key, Scalar, ScalarEncoding, ScalarKind, Section, Severity};
 
 pub(super) struct Target<'a> {
     pub key: Key,
@@ -26,7 +25,7 @@ struct Place<'a> {
 #[derive(Clone, Copy)]
 enum Holder {
     Frame(usize),
-    Earlier(Root),
+    Earlier(Section),
 }
 
 impl<'a> Builder<'_, '_, 'a, '_> {
@@ -78,7 +77,7 @@ impl<'a> Builder<'_, '_, 'a, '_> {
 
     fn locate(&mut self, reference: Reference<'a>) -> Option<Place<'a>> {
         let path = reference.path;
-        if let Some((root, rest)) = Root::of_path(path) {
+        if let Some((root, rest)) = Section::of_path(path) {
             return match root == self.root {
                 true => self.in_frame(0, rest),
                 false => self.in_earlier(root, rest),
@@ -92,7 +91,7 @@ impl<'a> Builder<'_, '_, 'a, '_> {
         levels
             .find_map(|level| self.in_frame(level, path))
             .or_else(|| {
-                let mut roots = Root::ALL.into_iter().rev();
+                let mut roots = Section::ALL.into_iter().rev();
                 let (root, place) =
                     roots.find_map(|root| Some((root, self.in_earlier(root, path)?)))?;
                 let message = format!(
@@ -108,7 +107,7 @@ impl<'a> Builder<'_, '_, 'a, '_> {
             })
     }
 
-    fn in_earlier(&self, root: Root, path: &str) -> Option<Place<'a>> {
+    fn in_earlier(&self, root: Section, path: &str) -> Option<Place<'a>> {
         let members = &self.earlier.get(root as usize)?.as_ref()?.members;
         let (name, rest) = split_path(path);
         place(Holder::Earlier(root), members, members.find(name)?, rest)

@@ -6,9 +6,8 @@
 use super::super::ast::{Value, ValueKind};
 use super::super::report::{Quoted, Report};
 use super::Lowering;
-use super::roots::Root;
 use super::types::{Fields, Reference, Shape, Type};
-use crate::metadata::Severity;
+use crate::metadata::{Section, Severity};
 
 #[derive(Clone, Copy)]
 pub(super) enum Purpose<'t, 'a> {
@@ -120,7 +119,7 @@ impl<'a> Lowering<'a, '_> {
             span: value.span,
             home: None,
         };
-        if Root::of_path(path).is_some() {
+        if Section::of_path(path).is_some() {
             return Some(reference);
         }
         let (name, rest) = split_path(path);

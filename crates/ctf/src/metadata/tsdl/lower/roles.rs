@@ -3,9 +3,8 @@
 use super::super::ast::Span;
 use super::super::report::Quoted;
 use super::build::Builder;
-use super::roots::Root;
 use super::types::{self, ClockMap, Field, Integer, Shape};
-use crate::metadata::{Blob, FieldClass, Length, Role, ScalarKind};
+use crate::metadata::{Blob, FieldClass, Length, Role, ScalarKind, Section};
 
 impl<'a> Builder<'_, '_, 'a, '_> {
     /// `is_member` is false for an option of a variant.
@@ -18,18 +17,18 @@ impl<'a> Builder<'_, '_, 'a, '_> {
     ) {
         let is_top = self.frames.len() == 1;
         let named_role = match (self.root, name) {
-            (Root::EventHeader, "id") if is_member => Some(Role::EventClassId),
+            (Section::EventHeader, "id") if is_member => Some(Role::EventClassId),
             _ if !is_top => None,
-            (Root::PacketHeader, "uuid") => return self.uuid(class, field),
-            (Root::PacketHeader, "magic") => Some(Role::PacketMagic),
-            (Root::PacketHeader, "stream_id") => Some(Role::StreamClassId),
-            (Root::PacketHeader, "stream_instance_id") => Some(Role::StreamId),
-            (Root::PacketContext, "packet_size") => Some(Role::PacketTotalBits),
-            (Root::PacketContext, "content_size") => Some(Role::PacketContentBits),
-            (Root::PacketContext, "events_discarded") => Some(Role::DiscardedEvents),
-            (Root::PacketContext, "packet_seq_num") => Some(Role::PacketSequence),
-            (Root::PacketContext, "timestamp_begin") => Some(Role::Timestamp),
-            (Root::PacketContext, "timestamp_end") => Some(Role::PacketEndTimestamp),
+            (Section::PacketHeader, "uuid") => return self.uuid(class, field),
+            (Section::PacketHeader, "magic") => Some(Role::PacketMagic),
+            (Section::PacketHeader, "stream_id") => Some(Role::StreamClassId),
+            (Section::PacketHeader, "stream_instance_id") => Some(Role::StreamId),
+            (Section::PacketContext, "packet_size") => Some(Role::PacketTotalBits),
+            (Section::PacketContext, "content_size") => Some(Role::PacketContentBits),
+            (Section::PacketContext, "events_discarded") => Some(Role::DiscardedEvents),
+            (Section::PacketContext, "packet_seq_num") => Some(Role::PacketSequence),
+            (Section::PacketContext, "timestamp_begin") => Some(Role::Timestamp),
+            (Section::PacketContext, "timestamp_end") => Some(Role::PacketEndTimestamp),
             _ => None,
         };
         let integer = match field.ty.shape {
@@ -116,10 +115,10 @@ impl<'a> Builder<'_, '_, 'a, '_> {
         let named_as_time = self.arrays == 0
             && matches!(
                 (self.root, name),
-                (Root::EventHeader, "timestamp")
-                    | (Root::PacketContext, "timestamp_begin" | "timestamp_end")
+                (Section::EventHeader, "timestamp")
+                    | (Section::PacketContext, "timestamp_begin" | "timestamp_end")
             );
-        if self.root == Root::PacketHeader || !self.reads_clock(integer, field, named_as_time) {
+        if self.root == Section::PacketHeader || !self.reads_clock(integer, field, named_as_time) {
             return None;
         }
         if integer.signed {
@@ -130,7 +129,7 @@ impl<'a> Builder<'_, '_, 'a, '_> {
                 .help("write `signed = false`");
             return None;
         }
-        let is_end = self.root == Root::PacketContext && name.ends_with("_end");
+        let is_end = self.root == Section::PacketContext && name.ends_with("_end");
         Some(if is_end {
             Role::PacketEndTimestamp
         } else {

@@ -7,21 +7,10 @@ use super::Lowering;
 use super::build::Builder;
 use super::names::Scope;
 use super::types::{Fields, Shape, Summary, Type};
-use crate::metadata::{Severity, Structure};
+use crate::metadata::{Section, Severity, Structure};
 
-/// In the order of decoding.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Root {
-    PacketHeader,
-    PacketContext,
-    EventHeader,
-    CommonContext,
-    SpecificContext,
-    Payload,
-}
-
-impl Root {
-    pub const ALL: [Self; 6] = [
+impl Section {
+    pub(super) const ALL: [Self; 6] = [
         Self::PacketHeader,
         Self::PacketContext,
         Self::EventHeader,
@@ -31,7 +20,7 @@ impl Root {
     ];
 
     /// What absolute paths start with.
-    pub fn path(self) -> &'static str {
+    pub(super) fn path(self) -> &'static str {
         match self {
             Self::PacketHeader => "trace.packet.header",
             Self::PacketContext => "stream.packet.context",
@@ -43,7 +32,7 @@ impl Root {
     }
 
     /// The root of an absolute path, and the rest of the path.
-    pub fn of_path(path: &str) -> Option<(Self, &str)> {
+    pub(super) fn of_path(path: &str) -> Option<(Self, &str)> {
         let mut roots = Self::ALL.into_iter();
         roots.find_map(|root| Some((root, path.strip_prefix(root.path())?.strip_prefix('.')?)))
     }
@@ -68,7 +57,7 @@ pub(super) struct Built<'a> {
     pub structure: Structure,
 }
 
-/// The roots that a field may refer to, by [`Root`].
+/// The roots that a field may refer to, by [`Section`].
 pub(super) type Earlier<'r, 'a> = [Option<&'r mut Built<'a>>];
 
 impl<'a> Lowering<'a, '_> {
@@ -76,7 +65,7 @@ impl<'a> Lowering<'a, '_> {
     pub(super) fn root_types<const N: usize>(
         &mut self,
         block: &'a Block<'a>,
-        roots: [(Root, Option<&'a Value<'a>>); N],
+        roots: [(Section, Option<&'a Value<'a>>); N],
     ) -> [Declared<'a>; N] {
         let mut declared = std::array::from_fn(|_| Ok(None));
         self.scopes.push(Scope::default());
@@ -97,7 +86,7 @@ impl<'a> Lowering<'a, '_> {
         declared
     }
 
-    fn root_type(&mut self, root: Root, value: &'a Value<'a>) -> Declared<'a> {
+    fn root_type(&mut self, root: Section, value: &'a Value<'a>) -> Declared<'a> {
         if let ValueKind::Type(syntax) = &value.kind
             && let Type {
                 shape: Shape::Struct { members, min_align },
@@ -122,7 +111,7 @@ impl<'a> Lowering<'a, '_> {
 
     pub(super) fn build_root(
         &mut self,
-        root: Root,
+        root: Section,
         declared: Declared<'a>,
         earlier: &mut Earlier<'_, 'a>,
         clock: &mut Option<usize>,

@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use super::super::ast::{Block, Span, Value};
 use super::Lowering;
 use super::attributes::Attributes;
-use super::roots::{Broken, Built, Root};
-use crate::metadata::{EventClass, FieldClass, Role, Severity, StreamClass, Structure};
+use super::roots::{Broken, Built};
+use crate::metadata::{EventClass, FieldClass, Role, Section, Severity, StreamClass, Structure};
 
 /// The streams of a trace, while events are being added to them.
 pub(super) struct Streams<'a> {
@@ -58,9 +58,9 @@ impl<'a> Lowering<'a, '_> {
         let Attributes { values, sound } = self.attributes(&block.body, "stream", names);
         let [id, packet_context, header, context] = values;
         let roots = [
-            (Root::PacketContext, packet_context),
-            (Root::EventHeader, header),
-            (Root::CommonContext, context),
+            (Section::PacketContext, packet_context),
+            (Section::EventHeader, header),
+            (Section::CommonContext, context),
         ];
         let declared = self.root_types(block, roots);
         let mut stream = Stream {
@@ -160,7 +160,10 @@ impl<'a> Lowering<'a, '_> {
         let log_level = log_level.and_then(|value| self.log_level(value));
         let [context, payload] = self.root_types(
             block,
-            [(Root::SpecificContext, context), (Root::Payload, fields)],
+            [
+                (Section::SpecificContext, context),
+                (Section::Payload, fields),
+            ],
         );
         let given_id = id.map(|value| (self.unsigned("id", value), value.span));
 
@@ -176,15 +179,15 @@ impl<'a> Lowering<'a, '_> {
         let [first, second, third] = stream.roots.each_mut().map(Option::as_mut);
         let mut earlier = [streams.packet_header.as_mut(), first, second, third, None];
         let Ok(mut context) = self.build_root(
-            Root::SpecificContext,
+            Section::SpecificContext,
             context,
             &mut earlier,
             &mut stream.clock,
         ) else {
             return;
         };
-        earlier[Root::SpecificContext as usize] = context.as_mut();
-        let payload = self.build_root(Root::Payload, payload, &mut earlier, &mut stream.clock);
+        earlier[Section::SpecificContext as usize] = context.as_mut();
+        let payload = self.build_root(Section::Payload, payload, &mut earlier, &mut stream.clock);
         if let (Some(id), Ok(payload)) = (id, payload) {
             stream.events.push(EventClass {
                 id,

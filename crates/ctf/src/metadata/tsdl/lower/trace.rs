@@ -7,8 +7,8 @@ use super::super::ast::{Attribute, Block, Span, Value, ValueKind};
 use super::super::report::Quoted;
 use super::Lowering;
 use super::attributes::{Attributes, attributes_of, format_uuid};
-use super::roots::{Broken, Built, Root};
-use crate::metadata::{ByteOrder, EnvValue, Identity};
+use super::roots::{Broken, Built};
+use crate::metadata::{ByteOrder, EnvValue, Identity, Section};
 
 #[derive(Default)]
 pub(super) struct Env<'a> {
@@ -170,7 +170,7 @@ impl<'a> Lowering<'a, '_> {
         &mut self,
         trace: &TraceBlock<'a>,
     ) -> Result<Option<Built<'a>>, Broken> {
-        let root = Root::PacketHeader;
+        let root = Section::PacketHeader;
         let [declared] = self.root_types(trace.block, [(root, trace.packet_header)]);
         let header = self.build_root(root, declared, &mut [], &mut None)?;
         if trace.sound { Ok(header) } else { Err(Broken) }
