@@ -1,9 +1,9 @@
 //! The traced machine's code as numbered blocks. Each is decoded once, when it is first needed.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
-use sillage_model::Notice;
+use sillage_model::{Notice, lock};
 use sillage_symbols::{Location, Machine, Region, SourceFrame};
 
 use crate::block::{Block, BlockId, Instruction, Isa, Mode, Op};
@@ -41,10 +41,6 @@ pub(crate) enum Home {
     /// It depends on the process that gets there.
     Unsettled,
     Unmapped,
-}
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Code {

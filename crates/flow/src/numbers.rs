@@ -4,9 +4,10 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, OnceLock};
 
 use foldhash::HashMap;
+use sillage_model::lock;
 
 use crate::block::{Block, BlockId, Mode};
-use crate::code::{Home, Key, Page, lock};
+use crate::code::{Home, Key, Page};
 
 const CHUNK_PLACES: u64 = 128;
 const RECENT_BITS: u32 = 11;

@@ -3,9 +3,8 @@
 use std::ops::ControlFlow;
 use std::sync::Mutex;
 
+use sillage_model::lock;
 use sillage_model::pipeline::{self, Turns};
-
-use crate::code::lock;
 
 /// Identical workers: each takes the next of `inputs`, runs `work` on it alone, and `emit` in its
 /// turn, until that breaks. Every thread has its own state from `new_worker`; all are returned.

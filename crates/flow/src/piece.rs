@@ -4,8 +4,9 @@ use std::ops::Range;
 use std::slice::Iter;
 use std::sync::{Arc, Mutex};
 
+use sillage_model::lock;
+
 use crate::block::{BlockId, Op};
-use crate::code::lock;
 use crate::context::Task;
 use crate::mark::{Mark, What};
 

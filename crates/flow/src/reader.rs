@@ -5,9 +5,9 @@ use std::collections::{BinaryHeap, VecDeque};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 
+use sillage_model::lock;
 use sillage_model::pipeline::MAX_JOBS;
 
-use crate::code::lock;
 use crate::flow::{Flow, Job, Options};
 use crate::graph::Graph;
 use crate::piece::{Base, Checkpoint, Piece};

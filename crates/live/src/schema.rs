@@ -50,15 +50,6 @@ pub struct Outline {
     pub ranks: Vec<usize>,
 }
 
-fn heading(run: &Run) -> Run {
-    Run {
-        clock: run.clock.clone(),
-        path: run.path.clone(),
-        chunks: Vec::new(),
-        ..*run
-    }
-}
-
 impl Schema {
     pub fn add_trace(&mut self) -> usize {
         self.traces.push(Known::default());
@@ -146,14 +137,14 @@ impl Schema {
             .or_insert_with(|| {
                 self.lanes.push(Lane {
                     trace,
-                    heading: heading(run),
+                    heading: run.heading(),
                 });
                 self.has_changed = true;
                 self.lanes.len() - 1
             });
         // A map may find a stream's times only in its later events.
         if self.lanes[lane].heading.clock.is_none() && run.clock.is_some() {
-            (self.lanes[lane].heading, self.has_changed) = (heading(run), true);
+            (self.lanes[lane].heading, self.has_changed) = (run.heading(), true);
         }
         lane
     }
@@ -195,7 +186,7 @@ impl Schema {
             let range = ranges.get(&(lane.trace, lane.heading.class_id));
             (
                 lane.trace,
-                heading(&lane.heading),
+                lane.heading.heading(),
                 range.cloned().unwrap_or(0..0),
             )
         };

@@ -63,6 +63,16 @@ pub struct Run {
 }
 
 impl Run {
+    /// The same without its events.
+    pub fn heading(&self) -> Self {
+        Self {
+            clock: self.clock.clone(),
+            path: self.path.clone(),
+            chunks: Vec::new(),
+            ..*self
+        }
+    }
+
     /// All of a stream.
     pub fn of(stream: &Stream) -> Self {
         Self {

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use crate::merge::lock;
+use crate::mutex::lock;
 
 static PATHS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 

@@ -1,8 +1,9 @@
 //! The merge of all streams by time.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
+use crate::mutex::lock;
 use crate::{Batch, Chunk, NO_TIME, Segment, Source};
 
 /// A batch ends at whichever of these it reaches first, so that it stays in a core's cache.
@@ -52,10 +53,6 @@ impl Feed {
         }
         filled
     }
-}
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Lets a thread that would wait for the merge scan for it instead.

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError, mpsc};
 
-use crate::merge::lock;
+use crate::mutex::lock;
 use crate::{Batch, ReadAhead};
 
 /// More workers than this only wait for the merge and the output.

@@ -67,6 +67,13 @@ pub struct Choice {
     pub ty: Type,
 }
 
+impl Member {
+    pub fn new(name: &str, ty: Type) -> Self {
+        let name = name.into();
+        Self { name, ty }
+    }
+}
+
 impl Integer {
     pub fn new(bits: u32, signed: bool) -> Self {
         Self {

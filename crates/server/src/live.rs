@@ -10,12 +10,12 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 use sillage_index::{Key, Options, Writer};
+use sillage_model::lock;
 use sillage_system::System;
 use sillage_timeline::Timeline;
 
 use crate::Viewer;
 use crate::error::{Error, Result};
-use crate::viewer::lock;
 
 /// Enough for a page that is still loading one while the next are made.
 const MOVING_FRAMES: usize = 16;

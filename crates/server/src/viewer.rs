@@ -1,14 +1,14 @@
 //! The open trace, and its index from before it is built until the program ends.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use serde_json::{Value, json};
 use sillage_analysis::{History, Pass, spans};
 use sillage_chart::Chart;
 use sillage_flow::Flow;
 use sillage_index::{Index, Key, Options, Writer};
-use sillage_model::Notice;
+use sillage_model::{Notice, lock};
 use sillage_system::System;
 use sillage_timeline::Timeline;
 
@@ -94,10 +94,6 @@ impl Trace<'_> {
     pub fn duration(&self) -> i64 {
         self.timeline.end.saturating_sub(self.timeline.begin)
     }
-}
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Viewer {

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use clap::Args;
 use datafusion::arrow::array::RecordBatch;
@@ -16,7 +16,7 @@ use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use serde_json::{Value, json};
 use sillage_convert::{Destination, Error};
-use sillage_model::pipeline;
+use sillage_model::{lock, pipeline};
 use sillage_tables::{Outlet, Source, Table, UniqueNames, type_name};
 
 use crate::Input;
@@ -128,10 +128,6 @@ impl Part {
             "columns": Vec::from_iter(columns),
         }))
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A part, and what its rows take until they are written.

@@ -97,7 +97,7 @@ impl Classes {
                 .and_then(|context| context.position("cpu_id"))
                 .is_none();
         let with_cpu = adds_cpu.then(|| {
-            let cpu = member("cpu_id", Type::Integer(Integer::new(32, false)));
+            let cpu = Member::new("cpu_id", Type::Integer(Integer::new(32, false)));
             let members = context.into_iter().flat_map(Structure::members).cloned();
             Arc::new(Structure::new(members.chain([cpu]).collect()))
         });
@@ -146,13 +146,6 @@ impl Classes {
             bytes: number.size(),
             adds_cpu,
         }
-    }
-}
-
-fn member(name: &str, ty: Type) -> Member {
-    Member {
-        name: name.into(),
-        ty,
     }
 }
 
@@ -222,7 +215,7 @@ fn derive(
             }),
             Slot::Placeholder(_) => Type::Integer(Integer::new(8, true)),
         };
-        members.push(member(name, ty));
+        members.push(Member::new(name, ty));
         slots.push(slot);
     }
     members.append(&mut others);

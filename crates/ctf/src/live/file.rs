@@ -146,7 +146,7 @@ impl LiveFile {
             let junk = self.take_junk(offset);
             (junk.into_iter().chain(holes)).for_each(|gap| self.report(gap, &mut harvest));
             if let Some(run) = runs.last() {
-                self.last = Some(heading(run));
+                self.last = Some(run.heading());
             }
             harvest.runs.extend(runs);
             offset = end;
@@ -270,7 +270,7 @@ impl LiveFile {
                 };
                 harvest.runs.push(Run {
                     chunks: vec![chunk_of(gap)],
-                    ..heading(last)
+                    ..last.heading()
                 });
             }
             None => {
@@ -365,15 +365,6 @@ fn absorb(open: &mut Gap, next: &Gap) -> bool {
             true
         }
         _ => false,
-    }
-}
-
-fn heading(run: &Run) -> Run {
-    Run {
-        clock: run.clock.clone(),
-        path: run.path.clone(),
-        chunks: Vec::new(),
-        ..*run
     }
 }
 

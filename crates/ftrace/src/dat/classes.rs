@@ -11,11 +11,6 @@ use super::page::COMMON_FIELDS;
 /// The kernel's limit, with the null byte.
 const NAME: usize = 16;
 
-pub fn member(name: &str, ty: Type) -> Member {
-    let name = name.to_owned();
-    Member { name, ty }
-}
-
 /// The last name that the kernel saved for each thread.
 #[derive(Default)]
 pub struct SavedNames(HashMap<i32, [u8; NAME]>);
@@ -55,10 +50,10 @@ impl Context {
             })
         };
         Structure::new(vec![
-            member("tid", Type::Integer(Integer::new(32, true))),
-            member("saved_comm", Type::Text(Some(NAME))),
-            member("flags", byte(16)),
-            member("preempt_count", byte(10)),
+            Member::new("tid", Type::Integer(Integer::new(32, true))),
+            Member::new("saved_comm", Type::Text(Some(NAME))),
+            Member::new("flags", byte(16)),
+            Member::new("preempt_count", byte(10)),
         ])
     }
 
@@ -121,7 +116,7 @@ impl Payload {
             Self::Message(packer, text, _) => {
                 let (mut members, mut glosses) =
                     (packer.payload().members().to_vec(), packer.glosses(kernel));
-                members.push(member(
+                members.push(Member::new(
                     "message",
                     Type::Optional(Box::new(Type::Text(None))),
                 ));
@@ -130,7 +125,7 @@ impl Payload {
                 (Structure::new(members), glosses)
             }
             Self::Raw => (
-                Structure::new(vec![member("raw", Type::Blob(None))]),
+                Structure::new(vec![Member::new("raw", Type::Blob(None))]),
                 Vec::new(),
             ),
         };

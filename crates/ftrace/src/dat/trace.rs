@@ -6,12 +6,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use sillage_model::{
-    Clock, EventClass, Integer, Notice, Packet, Recording, Scope, Severity, Stream, Structure,
-    Trace, Type,
+    Clock, EventClass, Integer, Member, Notice, Packet, Recording, Scope, Severity, Stream,
+    Structure, Trace, Type,
 };
 use sillage_tracefs::{Kernel, Options};
 
-use super::classes::{Context, Payload, SavedNames, member};
+use super::classes::{Context, Payload, SavedNames};
 use super::contents::{Buffer, Contents};
 use super::cursor::Cursor;
 use super::settings::Statistics;
@@ -262,8 +262,8 @@ fn listed(ids: &[u16]) -> String {
 
 fn packet_structure(buffer: &Buffer, has_instances: bool) -> Option<Arc<Structure>> {
     let has_cpus = buffer.lanes.iter().all(|lane| lane.cpu.is_some());
-    let cpu = has_cpus.then(|| member("cpu_id", Type::Integer(Integer::new(32, false))));
-    let instance = has_instances.then(|| member("instance", Type::Text(None)));
+    let cpu = has_cpus.then(|| Member::new("cpu_id", Type::Integer(Integer::new(32, false))));
+    let instance = has_instances.then(|| Member::new("instance", Type::Text(None)));
     let members: Vec<_> = cpu.into_iter().chain(instance).collect();
     (!members.is_empty()).then(|| Arc::new(Structure::new(members)))
 }

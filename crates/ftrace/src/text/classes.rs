@@ -138,7 +138,7 @@ impl Class {
 
     pub fn payload(&self) -> Arc<Structure> {
         let members = self.fields.iter().zip(self.slots());
-        let members = members.map(|(seen, slot)| member(&seen.name, slot.ty()));
+        let members = members.map(|(seen, slot)| Member::new(&seen.name, slot.ty()));
         Arc::new(Structure::new(members.collect()))
     }
 }
@@ -223,9 +223,4 @@ pub fn optional(ty: Type, is_optional: bool) -> Type {
         true => Type::Optional(Box::new(ty)),
         false => ty,
     }
-}
-
-pub fn member(name: &str, ty: Type) -> Member {
-    let name = name.into();
-    Member { name, ty }
 }

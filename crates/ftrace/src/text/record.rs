@@ -5,9 +5,9 @@
 
 use std::sync::Arc;
 
-use sillage_model::{ByteBuffer, NO_TIME, Structure, Type};
+use sillage_model::{ByteBuffer, Member, NO_TIME, Structure, Type};
 
-use super::classes::{Kind, Slot, member, optional};
+use super::classes::{Kind, Slot, optional};
 use super::columns::Columns;
 use super::pairs::MAX_FIELDS;
 use super::value::{self, Fields, REGISTERS, Value, Width};
@@ -73,7 +73,7 @@ impl Presence {
 
     pub fn context(self) -> Option<Arc<Structure>> {
         let members = self.parts().map(|(name, ty, column)| {
-            member(name, optional(ty, self.counts[column] < self.events))
+            Member::new(name, optional(ty, self.counts[column] < self.events))
         });
         let members: Vec<_> = members.collect();
         (!members.is_empty()).then(|| Arc::new(Structure::new(members)))

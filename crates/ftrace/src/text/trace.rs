@@ -4,10 +4,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use sillage_model::{
-    Clock, EventClass, Gap, GapKind, Recording, Scope, Span, Stream, Structure, Trace, Type,
+    Clock, EventClass, Gap, GapKind, Member, Recording, Scope, Span, Stream, Structure, Trace, Type,
 };
 
-use super::classes::{Kind, member};
+use super::classes::Kind;
 use super::record::Layout;
 use super::remarks::Header;
 use super::source::{Plan, Shared};
@@ -114,8 +114,8 @@ fn add_classes(store: &Store, recording: &mut Recording) -> Layout {
     let packet = [
         store
             .has_cpus
-            .then(|| member("cpu_id", Kind::Number(Width::U32).ty())),
-        (store.instances.len() > 1).then(|| member("instance", Type::Text(None))),
+            .then(|| Member::new("cpu_id", Kind::Number(Width::U32).ty())),
+        (store.instances.len() > 1).then(|| Member::new("instance", Type::Text(None))),
     ];
     let packet: Vec<_> = packet.into_iter().flatten().collect();
     let packet = (!packet.is_empty()).then(|| Arc::new(Structure::new(packet)));

@@ -9,10 +9,10 @@ mod reader;
 use std::collections::{BTreeMap, VecDeque};
 use std::fs::File;
 use std::io::{self, Write};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use sillage_model::{Chunk, NO_TIME, Recording};
+use sillage_model::{Chunk, NO_TIME, Recording, lock};
 
 use crate::schema::{Outline, Share};
 use block::Block;
@@ -74,10 +74,6 @@ struct Segment {
     blocks: Vec<(usize, Stored)>,
     /// Of the latest event before it, and in it.
     times: (i64, i64),
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn nanoseconds(time: Duration) -> i64 {

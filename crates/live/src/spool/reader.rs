@@ -4,10 +4,9 @@ use std::fs::File;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use sillage_model::{Chunk, Gap, GapKind, NO_TIME, Source, StreamReader, read_at};
+use sillage_model::{Chunk, Gap, GapKind, NO_TIME, Source, StreamReader, lock, read_at};
 
 use super::block::{self, Block};
-use super::lock;
 
 /// A block, wherever it is.
 #[derive(Clone)]

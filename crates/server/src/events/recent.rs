@@ -7,9 +7,7 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
-use sillage_model::{Chunk, Recording, Row, Source, Stream, StreamReader};
-
-use crate::viewer::lock;
+use sillage_model::{Chunk, Recording, Row, Source, Stream, StreamReader, lock};
 
 /// For all streams together.
 const BUDGET_BYTES: usize = 32 << 20;

@@ -4,12 +4,13 @@ use axum::response::Response;
 use serde_json::{Value, json};
 use sillage_analysis::History;
 use sillage_analysis::why::{Claim, Piece, STATES};
+use sillage_model::lock;
 use sillage_timeline::TrackId;
 
 use super::{reply, track_of};
 use crate::error::{Error, Result};
 use crate::query::Query;
-use crate::viewer::{Trace, lock};
+use crate::viewer::Trace;
 
 /// Past this many, pieces that are too short to see join the one before them.
 const MOST_PIECES: usize = 10_000;
