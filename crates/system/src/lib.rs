@@ -19,6 +19,7 @@ mod system;
 mod tests;
 pub mod undocumented;
 mod vocabulary;
+mod word_tree;
 mod words;
 
 pub use coverage::Coverage;
@@ -29,4 +30,5 @@ pub use names::{NamePattern, parse_id, shows_in_hex};
 pub use selection::{Selection, Trackers};
 pub use summary::Summary;
 pub use system::{Assumptions, Misfit, System};
-pub use words::{NO_PATH, Node, WordTree, Words};
+pub use word_tree::{Node, WordTree};
+pub use words::{NO_PATH, Words};
