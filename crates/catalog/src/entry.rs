@@ -109,15 +109,6 @@ pub fn event_names() -> impl Iterator<Item = String> {
     events().map(EventEntry::name)
 }
 
-/// The events that list a field of this name, under any spelling.
-pub fn events_with_field(name: &str) -> impl Iterator<Item = EventEntry> {
-    events().filter(move |event| {
-        event
-            .fields()
-            .any(|field| field.spellings().any(|spelling| spelling == name))
-    })
-}
-
 /// A field of the context of a Linux event, or of its packet.
 pub fn context_field(name: &str) -> Option<FieldEntry> {
     Volume::Linux.context_field(name)

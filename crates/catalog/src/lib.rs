@@ -22,7 +22,7 @@ mod volume;
 
 pub use entry::{
     EventEntry, FieldEntry, SpecialValue, context_field, context_fields, event, event_names,
-    events, events_with_field, syscall,
+    events, syscall,
 };
 pub use meaning::{Meaning, Scope, Shape};
 pub use names::{same_event, spellings};

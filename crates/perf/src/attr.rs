@@ -65,7 +65,6 @@ pub enum Flag {
 pub const HARDWARE: u32 = 0;
 pub const SOFTWARE: u32 = 1;
 pub const TRACEPOINT: u32 = 2;
-pub const CACHE: u32 = 3;
 pub const RAW: u32 = 4;
 pub const BREAKPOINT: u32 = 5;
 

@@ -136,11 +136,6 @@ impl Machine {
         self.source_of(&self.find_in(region, address).0)
     }
 
-    /// The address that the binary was linked with, which is what `objdump` shows.
-    pub fn linked_address_in(&self, region: &Region, address: u64) -> Option<u64> {
-        Some(self.find_in(region, address).0.binary?.1)
-    }
-
     /// The binary at an address, and the address that it was linked with. `None` without its file.
     pub fn image_in(&self, region: &Region, address: u64) -> Option<(Image<'_>, u64)> {
         let (binary, linked) = match self.naming_file(region, address) {

@@ -1,8 +1,6 @@
 //! Looking up descriptions.
 
-use sillage_catalog::{
-    Platform, context_field, event, event_names, events, events_with_field, same_event, spellings,
-};
+use sillage_catalog::{Platform, context_field, event, event_names, events, same_event, spellings};
 
 #[test]
 fn every_spelling_finds_the_entry() {
@@ -45,12 +43,6 @@ fn fields_are_found_by_any_name() {
             .is_some()
     );
     assert!(context_field("events_discarded").is_some());
-    assert_eq!(
-        events_with_field("prev_state")
-            .map(|event| event.name())
-            .collect::<Vec<_>>(),
-        ["ftrace:context_switch", "ftrace:wakeup", "sched_switch"]
-    );
 }
 
 #[test]
