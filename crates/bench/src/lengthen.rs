@@ -12,7 +12,7 @@ use sillage_synth::relay::Step;
 
 use crate::Result;
 
-const MAGIC: [u8; 4] = 0xc1fc_1fc1_u32.to_le_bytes();
+pub const MAGIC: [u8; 4] = 0xc1fc_1fc1_u32.to_le_bytes();
 
 // Where the 64-bit fields of a packet's context are.
 const BEGIN: usize = 32;
@@ -21,7 +21,7 @@ const CONTENT_BITS: usize = 48;
 const PACKET_BITS: usize = 56;
 const SEQUENCE: usize = 64;
 const DISCARDED: usize = 72;
-const FIRST_EVENT: usize = 84;
+pub const FIRST_EVENT: usize = 84;
 
 /// A short header has the low 32 bits of the time, which a multiple of this leaves as they are.
 const WRAP: u64 = 1 << 32;

@@ -10,7 +10,9 @@ mod intel_pt;
 mod kernel_tools;
 mod lengthen;
 mod live;
+mod lttng_writer;
 mod measure;
+mod random;
 mod records;
 mod repeat;
 mod report;
@@ -18,6 +20,8 @@ mod rows;
 mod start;
 mod subject;
 mod viewer;
+mod widen;
+mod width;
 
 use std::num::NonZeroU64;
 use std::path::PathBuf;
@@ -53,6 +57,8 @@ struct Arguments {
 enum Kind {
     Lttng,
     Analyses,
+    /// Generated ones, with many streams, threads or event classes.
+    Width,
     Rtems,
     /// perf.data and trace.dat.
     Kernel,
@@ -71,6 +77,13 @@ enum Command {
         output: PathBuf,
         #[arg(long, value_name = "N", default_value = "10")]
         times: NonZeroU64,
+    },
+    /// Write a kernel trace of two million events, as the section on width does.
+    Widen {
+        /// A folder to create.
+        output: PathBuf,
+        #[command(flatten)]
+        width: widen::Width,
     },
     /// Write the stream of RTEMS records that the conversion is measured on.
     Records {
@@ -97,6 +110,9 @@ fn run(arguments: Arguments) -> Result<()> {
             output,
             times,
         }) => return lengthen::lengthen(trace, output, times.get()),
+        Some(Command::Widen { output, width }) => {
+            return widen::widen(output, *width, widen::EVENTS);
+        }
         Some(Command::Records { output, count }) => return records::generate(output, *count),
         None => {}
     }
@@ -110,6 +126,9 @@ fn run(arguments: Arguments) -> Result<()> {
     }
     if is_wanted(Kind::Analyses) {
         println!("{}", analyses::measure(&subject, rounds)?);
+    }
+    if is_wanted(Kind::Width) {
+        println!("{}", width::measure(&subject)?);
     }
     if is_wanted(Kind::Rtems) {
         println!("{}", conversion::measure(&subject, rounds)?);

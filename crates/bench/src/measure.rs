@@ -13,6 +13,11 @@ use crate::viewer;
 /// By command line.
 pub type Times = HashMap<&'static str, Duration>;
 
+pub struct Cost {
+    pub time: Duration,
+    pub peak_bytes: u64,
+}
+
 /// Each round runs every command once, so that a slow minute of the machine hits all alike.
 pub fn best_times(subject: &Subject, rounds: u64) -> Result<Times> {
     let mut lines = Vec::new();
@@ -26,7 +31,7 @@ pub fn best_times(subject: &Subject, rounds: u64) -> Result<Times> {
         eprintln!("Timing, round {round} of {rounds}");
         for &line in &lines {
             let elapsed = if line == viewer::LINE {
-                viewer::indexing_time(subject, &subject.trace)?
+                viewer::indexing_cost(subject, &subject.trace)?.time
             } else {
                 timed(subject.command(line, &subject.trace))?
             };
@@ -60,6 +65,16 @@ pub fn peak_memory(subject: &Subject, longer: &Path, rounds: u64) -> Result<Vec<
             ])
         })
         .collect()
+}
+
+/// Both from one run, so the time has the start of GNU time in it.
+pub fn cost(command: &Command) -> Result<Cost> {
+    let start = Instant::now();
+    let peak_bytes = resident_bytes(command)?;
+    Ok(Cost {
+        time: start.elapsed(),
+        peak_bytes,
+    })
 }
 
 pub fn resident_bytes(command: &Command) -> Result<u64> {

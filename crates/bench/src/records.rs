@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use crate::Result;
+use crate::{Result, random};
 
 const CPUS: usize = 4;
 const THREADS: u32 = 24;
@@ -92,13 +92,7 @@ pub fn generate(path: &Path, records: u64) -> Result<()> {
         stream.put(0, &[(id, id_of(thread)), (name, u32::from_le_bytes(text))])?;
     }
 
-    let mut state = 1u64;
-    let mut random = |below: u64| {
-        state = state
-            .wrapping_mul(6_364_136_223_846_793_005)
-            .wrapping_add(1);
-        (state >> 33) % below
-    };
+    let mut random = random::sequence();
     let mut running: [u32; CPUS] = std::array::from_fn(|cpu| cpu as u32);
     let mut start = HERTZ;
     while stream.written < records {

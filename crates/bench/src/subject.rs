@@ -59,14 +59,23 @@ impl Subject {
     }
 
     pub fn info<const N: usize>(&self, trace: &Path, keys: [&str; N]) -> Result<[u64; N]> {
-        let info: Value = serde_json::from_str(&output(
-            &mut self.command("sillage info --format json TRACE", trace),
-        )?)?;
+        self.figures("info", trace, keys)
+    }
+
+    /// From the JSON that `subcommand` gives.
+    pub fn figures<const N: usize>(
+        &self,
+        subcommand: &str,
+        trace: &Path,
+        keys: [&str; N],
+    ) -> Result<[u64; N]> {
+        let line = format!("sillage {subcommand} --format json TRACE");
+        let answer: Value = serde_json::from_str(&output(&mut self.command(&line, trace))?)?;
         let mut values = [0; N];
         for (value, key) in values.iter_mut().zip(keys) {
-            *value = info[key]
+            *value = answer[key]
                 .as_u64()
-                .ok_or(format!("`sillage info` gave no {key}"))?;
+                .ok_or(format!("`sillage {subcommand}` gave no {key}"))?;
         }
         Ok(values)
     }

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use crate::Result;
+use crate::measure::Cost;
 use crate::subject::Subject;
 
 pub const LINE: &str = "sillage view TRACE --no-open --port 0";
@@ -147,8 +148,13 @@ pub fn peak_bytes(process: u32) -> Result<u64> {
 }
 
 /// From an empty cache.
-pub fn indexing_time(subject: &Subject, trace: &Path) -> Result<Duration> {
-    Ok(Server::start(subject, trace, tempfile::tempdir()?.path())?.ready_after)
+pub fn indexing_cost(subject: &Subject, trace: &Path) -> Result<Cost> {
+    let cache = tempfile::tempdir()?;
+    let server = Server::start(subject, trace, cache.path())?;
+    Ok(Cost {
+        time: server.ready_after,
+        peak_bytes: server.peak_bytes()?,
+    })
 }
 
 pub fn measure(subject: &Subject, trace: &Path, rounds: u64) -> Result<Viewing> {
@@ -172,7 +178,7 @@ pub fn measure(subject: &Subject, trace: &Path, rounds: u64) -> Result<Viewing> 
         reopening: Server::start(subject, trace, cache.path())?.ready_after,
     };
     for _ in 1..rounds {
-        viewing.indexing = viewing.indexing.min(indexing_time(subject, trace)?);
+        viewing.indexing = viewing.indexing.min(indexing_cost(subject, trace)?.time);
     }
     Ok(viewing)
 }
