@@ -5,10 +5,10 @@
 >>> trace.table("syscalls").to_pandas().groupby("name").duration_ns.sum()
 """
 
+from ._errors import TraceError, TraceWarning, UsageError
 from ._native import Event, __version__
 from ._table import Column, Table, text_bytes
 from ._trace import Trace, open
-from .errors import TraceError, TraceWarning, UsageError
 
 __all__ = [
     "Column",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from . import _native
-from .errors import TraceError
+from ._errors import TraceError
 
 if TYPE_CHECKING:
     import pandas

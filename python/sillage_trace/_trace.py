@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from . import _native
+from ._errors import UsageError
 from ._table import Table
-from .errors import UsageError
 
 Path = str | os.PathLike[str]
 

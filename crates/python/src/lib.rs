@@ -12,9 +12,9 @@ use pyo3::prelude::*;
 use sillage_system::Filter;
 use sillage_tables::{Opening, Source};
 
-pyo3::import_exception!(sillage_trace.errors, TraceError);
-pyo3::import_exception!(sillage_trace.errors, UsageError);
-pyo3::import_exception!(sillage_trace.errors, TraceWarning);
+pyo3::import_exception!(sillage_trace._errors, TraceError);
+pyo3::import_exception!(sillage_trace._errors, UsageError);
+pyo3::import_exception!(sillage_trace._errors, TraceWarning);
 
 /// `begin`, `end` and the conditions.
 type Bounds = (Option<i64>, Option<i64>, Vec<String>);

@@ -41,7 +41,7 @@ impl<'a> Event<'a> {
     }
 
     /// One sentence on what such an event tells, if the catalogue has it.
-    pub fn summary(&self) -> Option<&'static str> {
+    pub fn summary(&self) -> Option<&'a str> {
         let platform = self.system.platform_of(self.event.class);
         Some(platform.event(self.name())?.summary())
     }

@@ -25,7 +25,7 @@
 //! This crate is Sillage's one public Rust interface. The `sillage-*` crates are private, and
 //! change without notice.
 
-#![deny(missing_docs)]
+#![deny(missing_docs, unreachable_pub)]
 
 mod cursor;
 mod error;
