@@ -132,3 +132,14 @@ fn main() -> ExitCode {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn the_flags_are_as_promised() {
+        let definition = super::Command::command();
+        sillage_promised::check("sql-flags", sillage_promised::flags(definition));
+    }
+}

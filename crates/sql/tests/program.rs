@@ -183,3 +183,27 @@ fn an_export_is_whole_or_absent_and_replaces_only_its_like() {
     std::fs::copy(out.join("cpus.parquet"), out.join("mine.parquet")).unwrap();
     assert!(refusal(&convert).contains("mine.parquet is not plainly a part"));
 }
+
+#[test]
+fn the_keys_are_as_promised() {
+    let mut found = Vec::new();
+    for query in ["SHOW TABLES", "DESCRIBE events"] {
+        for format in ["json", "jsonl", "csv"] {
+            let output = text(&["sql", query, RTEMS, "--format", format]);
+            found.extend(sillage_promised::keys(query, format, &output));
+        }
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let out = folder.path().join("out");
+    text(&[
+        "convert",
+        RTEMS,
+        "--to=parquet",
+        "-o",
+        out.to_str().unwrap(),
+    ]);
+    let name = "sillage-tables.json";
+    let manifest = std::fs::read_to_string(out.join(name)).unwrap();
+    found.extend(sillage_promised::keys(name, "json", &manifest));
+    sillage_promised::check("sql-keys", found);
+}

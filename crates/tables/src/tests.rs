@@ -7,7 +7,8 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use sillage_system::Filter;
 
-use crate::{Opening, Source};
+use crate::table::FIXED;
+use crate::{Opening, Source, Table, type_name};
 
 fn open(script: &str) -> (Source, tempfile::TempDir) {
     let folder = tempfile::tempdir().unwrap();
@@ -131,4 +132,18 @@ fn a_stopped_pass_gives_no_rows_and_spoils_no_later_one() {
         rows(&source, "threads", "tid running_ns", Filter::default()),
         ["1 7", "2 2"]
     );
+}
+
+#[test]
+fn the_columns_are_as_promised() {
+    // Its table shows the columns that every event's has, and how fields and contexts are named.
+    let (source, _folder) = open("1 0 any_event any_field=1");
+    let (fixed, mut lines) = (FIXED.into_iter().map(Table::fixed), Vec::new());
+    for table in fixed.chain([source.table("any_event").unwrap()]) {
+        for column in table.schema.fields().iter() {
+            let (name, ty) = (column.name(), type_name(column.data_type()));
+            lines.push(format!("{}.{name}: {ty}", table.name));
+        }
+    }
+    sillage_promised::check("tables", lines);
 }

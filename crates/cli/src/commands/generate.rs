@@ -63,3 +63,11 @@ impl Manual {
         Ok(Status::Done)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_flags_are_as_promised() {
+        sillage_promised::check("flags", sillage_promised::flags(super::definition()));
+    }
+}

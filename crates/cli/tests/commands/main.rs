@@ -22,6 +22,7 @@ mod perf;
 mod perf_states;
 mod pitfalls;
 mod print;
+mod promised;
 mod reference;
 mod rtems;
 mod serial;
