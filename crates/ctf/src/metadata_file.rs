@@ -14,8 +14,27 @@ pub struct MetadataFile {
     content: Unwrapped,
 }
 
+fn check_size(location: &Location, bytes: u64) -> Result<(), Box<Notice>> {
+    if bytes <= limits::METADATA_BYTES {
+        return Ok(());
+    }
+    let message = format!(
+        "the metadata is above the limit of {} MiB",
+        limits::METADATA_BYTES >> 20
+    );
+    Err(Box::new(Notice::new(
+        Severity::Error,
+        "metadata-too-large",
+        &location.shown,
+        message,
+    )))
+}
+
 impl MetadataFile {
     pub fn read(location: &Location) -> Result<Self, Box<Notice>> {
+        // A pipe tells no size, and is measured as it is read.
+        let size = std::fs::metadata(&location.path).map_or(0, |found| found.len());
+        check_size(location, size)?;
         let mut bytes = Vec::new();
         let read = File::open(&location.path).and_then(|file| {
             file.take(limits::METADATA_BYTES + 1)
@@ -30,18 +49,7 @@ impl MetadataFile {
     }
 
     pub fn of(location: &Location, bytes: &[u8]) -> Result<Self, Box<Notice>> {
-        if bytes.len() as u64 > limits::METADATA_BYTES {
-            let message = format!(
-                "the metadata is above the limit of {} MiB",
-                limits::METADATA_BYTES >> 20
-            );
-            return Err(Box::new(Notice::new(
-                Severity::Error,
-                "metadata-too-large",
-                &location.shown,
-                message,
-            )));
-        }
+        check_size(location, bytes.len() as u64)?;
         Ok(Self {
             location: location.clone(),
             content: container::unwrap(bytes),

@@ -135,10 +135,13 @@ pub fn bound(file: &File, length: u64, max_unpacked: u64, contents: &mut Content
                 };
                 unpacked += chunk.unpacked;
                 if unpacked > max_unpacked || at_once + chunk.unpacked > MAX_CHUNKS_AT_ONCE {
-                    problems[0].get_or_insert(Problem {
-                        offset,
-                        cause: format!("its pages unpack to more than {max_unpacked} bytes, or to more than 1 GiB at a time; the rest was not read"),
-                    });
+                    let limit = match unpacked > max_unpacked {
+                        true => format!("{max_unpacked} bytes, the limit that --max-unpacked sets"),
+                        false => format!("the limit of {} GiB at a time", MAX_CHUNKS_AT_ONCE >> 30),
+                    };
+                    let cause =
+                        format!("its pages unpack to more than {limit}; the rest was not read");
+                    problems[0].get_or_insert(Problem { offset, cause });
                     lane.end = offset;
                     break;
                 }

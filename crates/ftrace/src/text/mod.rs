@@ -29,7 +29,7 @@ use std::path::Path;
 use sillage_model::{Excerpt, Notice, Place, Recording, Severity};
 use sillage_tracefs::Options;
 
-use input::{HEADER, Lines};
+use input::{HEADER, Lines, MAX_LINE};
 pub use live::LiveText;
 use reader::{Reader, Strays};
 use store::Store;
@@ -161,6 +161,8 @@ fn strays(strays: &Strays, severity: Severity, place: &str, shown: &Path) -> Opt
             line: strays.numbers[0] as usize,
             ..Excerpt::new(&strays.first, 0..strays.first.len())
         }),
+        help: (strays.has_too_long)
+            .then(|| format!("the limit for a line is {} KiB", MAX_LINE >> 10)),
         ..Notice::new(severity, "not-an-event", shown, message)
     })
 }

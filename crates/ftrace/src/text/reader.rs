@@ -18,6 +18,8 @@ pub struct Strays {
     /// The numbers of the first few.
     pub numbers: Vec<u64>,
     pub first: String,
+    /// Whether any was passed over for its length.
+    pub has_too_long: bool,
 }
 
 impl Strays {
@@ -37,6 +39,7 @@ impl Strays {
             self.first = later.first;
         }
         self.count += later.count;
+        self.has_too_long |= later.has_too_long;
         self.numbers.extend(later.numbers);
         self.numbers.truncate(Self::LISTED);
     }
@@ -101,6 +104,7 @@ impl Reader {
                 &mut self.recent
             };
             strays.add(line.number, text);
+            strays.has_too_long |= line.is_too_long;
         }
     }
 
