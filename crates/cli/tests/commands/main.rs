@@ -14,6 +14,8 @@ mod generated;
 mod info;
 mod instruction_traces;
 mod layout;
+#[cfg(unix)]
+mod limits;
 mod lint;
 mod live;
 mod manners;
