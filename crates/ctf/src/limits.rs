@@ -1,4 +1,4 @@
-//! Bounds on stream data, each far above what tracers write. `docs/formats.md` lists them.
+//! Bounds on stream data, each far above what tracers write. `docs/limits.md` lists them.
 
 /// Size of one event.
 pub const EVENT_BYTES: usize = 256 << 20;

@@ -1,4 +1,4 @@
-//! Bounds on the work for one trace. `docs/lint.md` lists them.
+//! Bounds on the work for one trace. `docs/limits.md` lists them.
 
 /// Findings that are listed.
 pub const FINDINGS: usize = 500;

@@ -1,4 +1,4 @@
-//! Sizes past which a perf.data is refused or a part of it left out. docs/perf.md lists them.
+//! Sizes past which a perf.data is refused or a part of it left out. docs/limits.md lists them.
 
 /// Kinds of event in one recording.
 pub const ATTRIBUTES: u64 = 1 << 16;

@@ -1,4 +1,4 @@
-//! Bounds on metadata, each far above what tracers write. `docs/formats.md` lists them.
+//! Bounds on metadata, each far above what tracers write. `docs/limits.md` lists them.
 
 /// Size of a metadata file. LTTng's, with every kernel event, has half a megabyte.
 pub const METADATA_BYTES: u64 = 256 << 20;
