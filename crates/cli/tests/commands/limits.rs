@@ -186,28 +186,33 @@ fn nesting_ends_at_its_limit_in_both_languages() {
 }
 
 #[test]
-fn aliases_that_double_forty_times_are_not_expanded() {
+fn aliases_are_not_expanded_far_beyond_the_size_of_their_text() {
+    let most = |metadata: &str| 250_000 + metadata.len() / 4;
     let mut declarations = String::from("typealias u8 := t0;");
-    for inner in 0..40 {
+    for inner in 0..20 {
         let outer = inner + 1;
         declarations += &format!("typealias struct {{ t{inner} a; t{inner} b; }} := t{outer};\n");
     }
-    declarations += &event_of("t40 a;");
-    let trace = Trace::new(&tsdl(0, &declarations), &le64(&[1]));
-    print(trace.path(), &[]).names(2, &trace.file("metadata"), "more than 4000000 fields");
+    declarations += &event_of("t20 a;");
+    let metadata = tsdl(0, &declarations);
+    let trace = Trace::new(&metadata, &le64(&[1]));
+    let limit = format!("more than {} fields", most(&metadata));
+    print(trace.path(), &[]).names(2, &trace.file("metadata"), &limit);
 
     let alias = |number: u32, class: &str| {
         format!(r#"{{"type":"field-class-alias","name":"t{number}","field-class":{class}}}"#)
     };
     let mut aliases = vec![alias(0, STRING)];
-    for inner in 0..40 {
+    for inner in 0..20 {
         let [a, b] =
             ["a", "b"].map(|name| format!(r#"{{"name":"{name}","field-class":"t{inner}"}}"#));
         let class = format!(r#"{{"type":"structure","member-classes":[{a},{b}]}}"#);
         aliases.push(alias(inner + 1, &class));
     }
-    let trace = Trace::new(&ctf2(&aliases, r#""t40""#), b"a\0");
-    print(trace.path(), &[]).names(1, &trace.file("metadata"), "the limit of 4000000 field");
+    let metadata = ctf2(&aliases, r#""t20""#);
+    let trace = Trace::new(&metadata, b"a\0");
+    let limit = format!("the limit of {} field classes", most(&metadata));
+    print(trace.path(), &[]).names(1, &trace.file("metadata"), &limit);
 }
 
 #[test]

@@ -28,7 +28,7 @@ pub use roles::OF_INTEGERS as INTEGER_ROLES;
 pub fn parse(text: &str) -> Parsed {
     let report = Report::new(text);
     let fragments = sequence::split(text, &report);
-    let trace = trace::read(&text[..0], &fragments, &report);
+    let trace = trace::read(text, &fragments, &report);
     Parsed {
         trace,
         diagnostics: report.finish(&fragments),

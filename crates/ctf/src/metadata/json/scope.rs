@@ -53,12 +53,21 @@ struct Scope<'a> {
 #[derive(Default)]
 pub struct Scopes<'a> {
     scopes: Vec<Scope<'a>>,
+    most_classes: usize,
     spent: Cost,
     steps: usize,
     pub key_count: u32,
 }
 
 impl<'a> Scopes<'a> {
+    /// For metadata of this size.
+    pub fn new(text_bytes: usize) -> Self {
+        Self {
+            most_classes: limits::field_classes(text_bytes),
+            ..Self::default()
+        }
+    }
+
     /// Expands `template`, which was read from `value`, as the `origin` scope of `chain`.
     pub fn add(
         &mut self,
@@ -105,8 +114,8 @@ impl<'a> Scopes<'a> {
 
     fn afford(&mut self, value: Value, cost: Cost) -> bool {
         let total = self.spent.plus(cost);
-        let (most, unit) = if total.classes > limits::FIELD_CLASSES {
-            (limits::FIELD_CLASSES as u64, "field classes")
+        let (most, unit) = if total.classes > self.most_classes {
+            (self.most_classes as u64, "field classes for its size")
         } else if total.bytes as u64 > limits::METADATA_BYTES {
             (limits::METADATA_BYTES, "bytes of names and ranges")
         } else {

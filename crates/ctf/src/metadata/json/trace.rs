@@ -36,9 +36,12 @@ const LOG_LEVELS: [(&str, u8); 15] = [
     ("debug", 14),
 ];
 
-/// `start` is the empty slice at the start of the text.
-pub fn read<'a>(start: &str, fragments: &[Fragment<'a>], report: &Report) -> Option<TraceClass> {
-    let mut reader = Reader::default();
+/// The `fragments` are those of `text`.
+pub fn read<'a>(text: &str, fragments: &[Fragment<'a>], report: &Report) -> Option<TraceClass> {
+    let mut reader = Reader {
+        scopes: Scopes::new(text.len()),
+        ..Reader::default()
+    };
     // By kind, so that a fragment that comes too late still serves those that need it.
     let mut order: Vec<_> = fragments.iter().collect();
     order.sort_by_key(|fragment| fragment.kind);
@@ -62,7 +65,7 @@ pub fn read<'a>(start: &str, fragments: &[Fragment<'a>], report: &Report) -> Opt
     }
     if reader.first_stream.is_none() {
         let message = "found no data stream class, expected at least one";
-        report.add(Error, "missing-stream-class", start, message, None);
+        report.add(Error, "missing-stream-class", &text[..0], message, None);
     }
     reader.finish()
 }

@@ -54,20 +54,27 @@ struct Lowering<'a, 'r> {
     budget: Budget,
 }
 
-/// What is left of [`limits::FIELD_CLASSES`].
-struct Budget(usize);
+/// What is left of [`limits::field_classes`].
+struct Budget {
+    most: usize,
+    left: usize,
+}
 
 impl Budget {
+    fn new(most: usize) -> Self {
+        Self { most, left: most }
+    }
+
     fn spend(&mut self, amount: usize, span: Span, report: &mut Report) -> bool {
-        let Some(left) = self.0.checked_sub(amount) else {
+        let Some(left) = self.left.checked_sub(amount) else {
             let message = format!(
-                "with its aliases expanded, the metadata has more than {} fields and labels",
-                limits::FIELD_CLASSES
+                "with its aliases expanded, the metadata has more than {} fields and labels, the limit for its size",
+                self.most
             );
             report.error("too-many-fields", span, message);
             return false;
         };
-        self.0 = left;
+        self.left = left;
         true
     }
 }
@@ -92,7 +99,7 @@ pub(super) fn lower<'a>(
         scopes: vec![Scope::default()],
         unbound: BTreeMap::new(),
         key_count: 0,
-        budget: Budget(limits::FIELD_CLASSES),
+        budget: Budget::new(limits::field_classes(text.len())),
     };
     lowering.document(document, packets)
 }

@@ -68,6 +68,16 @@ fn aliases_cannot_ask_for_billions_of_fields() {
 }
 
 #[test]
+fn many_events_may_share_their_fields() {
+    let fields: String = (0..20).map(|number| format!("u8 f{number};")).collect();
+    let event = |id| format!("event {{ name = e; id = {id}; fields := struct all; }};");
+    let events: String = (0..10_000).map(event).collect();
+    let header = "stream { event.header := struct { u32 id; }; };";
+    let text = with_prelude(&format!("struct all {{ {fields} }}; {header} {events}"));
+    assert_eq!(event_names(&text).len(), 10_000);
+}
+
+#[test]
 fn notes_do_not_crowd_out_an_error() {
     let text = with_prelude(&format!(
         "event {{ name = e; {} id = x; }};",
