@@ -8,7 +8,7 @@ use super::location::Location;
 use super::scalar::{self, Number, alignment};
 use super::template::{Child, Length, Shape, Template};
 use super::value::{Object, Value};
-use super::{ranges, roles};
+use super::{nesting, ranges, roles};
 use crate::metadata::ByteOrder::{Big, Little};
 use crate::metadata::Severity::{Departure, Error};
 use crate::metadata::{Ranges, TextEncoding, limits};
@@ -98,6 +98,10 @@ impl<'a> FieldClasses<'a> {
     }
 
     fn definition(&self, value: Value<'a>, level: usize) -> Option<Rc<Template<'a>>> {
+        // A shorter text cannot pass the limit, and most are shorter.
+        if level == 1 && value.raw.len() > limits::NESTING * r#"{"field-class":}"#.len() {
+            check_level(value, nesting::levels(value.raw))?;
+        }
         check_level(value, level)?;
         let errors = value.report.errors();
         let object = &mut Object::new(value, Error)?;

@@ -8,6 +8,7 @@ mod clock;
 mod field_class;
 mod fragment;
 mod location;
+mod nesting;
 mod ranges;
 mod report;
 mod roles;

@@ -240,6 +240,14 @@ fn nesting_is_limited_and_fits_a_small_stack() {
 }
 
 #[test]
+fn deep_nesting_is_refused_at_the_outermost_class() {
+    let text = nested(20_000);
+    let found = findings(&text);
+    assert_eq!((found.len(), found[0].1), (1, "nesting-limit"));
+    assert_eq!(found[0].2.matches("member-classes").count(), 20_000);
+}
+
+#[test]
 fn aliases_cannot_multiply_without_bound() {
     let long_name = structure(&[(&"x".repeat(1 << 16), json!("u8"))]);
     for (leaf, doublings) in [(json!("u8"), 100), (long_name, 13)] {
