@@ -76,8 +76,10 @@ impl Task {
     }
 }
 
+/// Any number will do, so that a line past [`MAX_CPUS`] is not taken for mere text.
 pub fn cpu(text: &str) -> Option<(u32, &str)> {
-    leading(text).filter(|&(cpu, _)| cpu < MAX_CPUS)
+    let (digits, rest) = split_while(text, |byte| byte.is_ascii_digit());
+    (!digits.is_empty()).then(|| (digits.parse().unwrap_or(u32::MAX), rest))
 }
 
 /// The line's instance, its columns, and what follows them.

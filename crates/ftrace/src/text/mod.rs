@@ -29,10 +29,11 @@ use std::path::Path;
 use sillage_model::{Excerpt, Notice, Place, Recording, Severity};
 use sillage_tracefs::Options;
 
+use columns::MAX_CPUS;
 use input::{HEADER, Lines, MAX_LINE};
 pub use live::LiveText;
 use reader::{Reader, Strays};
-use store::Store;
+use store::{MAX_INSTANCES, Store};
 
 pub const FORMAT: &str = "ftrace text";
 
@@ -112,6 +113,19 @@ fn no_room(cause: io::Error, shown: &Path) -> Notice {
 fn notices(reader: &Reader, shown: &Path) -> Vec<Notice> {
     let (events, held) = (reader.store.presence.events, reader.header.held);
     let mut notices = Vec::new();
+    notices.extend(past_limit(
+        &reader.past_cpus,
+        MAX_CPUS as usize,
+        "CPUs",
+        shown,
+    ));
+    // The top instance, which has no name, is always there.
+    notices.extend(past_limit(
+        &reader.past_instances,
+        MAX_INSTANCES - 1,
+        "instances",
+        shown,
+    ));
     if events == 0 && reader.around.count > 0 {
         let help = "the options raw, hex and bin leave out the events' names and fields; print the buffer without them";
         notices.extend(
@@ -139,6 +153,19 @@ fn notices(reader: &Reader, shown: &Path) -> Vec<Notice> {
         warn("clock-unit", message.into());
     }
     notices
+}
+
+fn past_limit(lines: &Strays, most: usize, what: &str, shown: &Path) -> Option<Notice> {
+    let notice = strays(lines, Severity::Error, "", shown)?;
+    let message = match lines.count {
+        1 => format!("passed over a line that is past the limit of {most} {what}"),
+        count => format!("passed over {count} lines that are past the limit of {most} {what}"),
+    };
+    Some(Notice {
+        code: "over-limit",
+        message,
+        ..notice
+    })
 }
 
 fn strays(strays: &Strays, severity: Severity, place: &str, shown: &Path) -> Option<Notice> {

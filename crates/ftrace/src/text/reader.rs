@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::body::Body;
-use super::columns::{self, Columns, Task};
+use super::columns::{self, Columns, MAX_CPUS, Task};
 use super::graph::{self, Call, Duration, OpenCalls, Owner};
 use super::input::{Line, MAX_LINE};
 use super::pairs::TEXT;
@@ -62,6 +62,9 @@ pub struct Reader {
     /// Before the first event or after the last, as a banner or a prompt is.
     pub around: Strays,
     pub among: Strays,
+    /// Lines of the trace that are past the limit on CPUs, and past that on instances.
+    pub past_cpus: Strays,
+    pub past_instances: Strays,
     /// Since the last event.
     recent: Strays,
     held: Option<Held>,
@@ -81,6 +84,8 @@ impl Reader {
             header: Header::default(),
             around: Strays::default(),
             among: Strays::default(),
+            past_cpus: Strays::default(),
+            past_instances: Strays::default(),
             recent: Strays::default(),
             held: None,
             text: String::new(),
@@ -112,18 +117,18 @@ impl Reader {
         if let Some((instance, columns, body)) = columns::read(text)
             && !text.starts_with('#')
         {
-            let Some(instance) = self.store.instance(instance) else {
-                return false;
-            };
-            self.hold((instance, columns, None), body, line);
+            if let Some(instance) = self.admit(instance, columns.cpu, line) {
+                self.hold((instance, columns, None), body, line);
+            }
             return true;
         }
         if let Some((instance, cpu, count)) = remarks::loss(text) {
             self.release();
             self.open_calls.forget();
             self.running.remove(&cpu);
-            let instance = self.store.instance(instance).unwrap_or(0);
-            self.store.lose(instance, cpu, count, line.offset);
+            if let Some(instance) = self.admit(instance, Some(cpu), line) {
+                self.store.lose(instance, cpu, count, line.offset);
+            }
             return true;
         }
         let tracer = self.header.tracer.as_deref();
@@ -134,9 +139,15 @@ impl Reader {
             Some(graph::Line::Event(mut columns, duration, call)) => {
                 let running = || self.running.get(&columns.cpu?).copied();
                 columns.task = columns.task.or_else(running);
-                self.hold((0, columns, Some(duration)), call, line);
+                if let Some(instance) = self.admit("", columns.cpu, line) {
+                    self.hold((instance, columns, Some(duration)), call, line);
+                }
             }
-            Some(graph::Line::Switch(cpu, task)) => _ = self.running.insert(cpu, task),
+            Some(graph::Line::Switch(cpu, task)) => {
+                if self.admit("", Some(cpu), line).is_some() {
+                    self.running.insert(cpu, task);
+                }
+            }
             Some(graph::Line::Decoration) => {}
             None if self.header.take(text) => {}
             None if may_be_bare
@@ -148,6 +159,20 @@ impl Reader {
             None => return false,
         }
         true
+    }
+
+    /// The index of the line's instance, or `None` if the line is past a limit and was passed over.
+    fn admit(&mut self, instance: &str, cpu: Option<u32>, line: &Line<'_>) -> Option<usize> {
+        let strays = if cpu.is_some_and(|cpu| cpu >= MAX_CPUS) {
+            &mut self.past_cpus
+        } else if let Some(index) = self.store.instance(instance) {
+            return Some(index);
+        } else {
+            &mut self.past_instances
+        };
+        strays.add(line.number, line.text.trim_ascii_end());
+        self.release();
+        None
     }
 
     fn goes_on_with(&self, line: &str) -> bool {

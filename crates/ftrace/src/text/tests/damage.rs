@@ -110,6 +110,35 @@ fn names_fields_lines_and_unpacking_are_bounded() {
     );
 }
 
+#[test]
+fn a_line_past_the_limit_on_cpus_joins_no_event() {
+    let first = "a-1 [8191] 1.0: tracing_mark_write: hello\n";
+    for line in [
+        "a-1 [8192] 2.0: e: x",
+        "a-1 [99999999999] 2.0: e: x",
+        "CPU:8192 [LOST 5 EVENTS]",
+        " 8192)   1.500 us |  f();",
+    ] {
+        let text = format!("{first}{line}\n");
+        assert_eq!(events(&text), events(first));
+        assert_eq!(
+            messages(&text),
+            ["Error t:2:1: passed over a line that is past the limit of 8192 CPUs"]
+        );
+    }
+}
+
+#[test]
+fn the_limit_on_instances_is_named() {
+    let line = |index| format!("i{index}:                a-1 [0] 1.0: e: x\n");
+    let text = (0..64).map(line).collect::<String>() + "i64: CPU:0 [LOST 5 EVENTS]\n";
+    assert_eq!(events(&text).len(), 63);
+    assert_eq!(
+        messages(&text),
+        ["Error t:64:1: passed over 2 lines that are past the limit of 63 instances"]
+    );
+}
+
 const MIXED: &str = "# tracer: function_graph
 # entries-in-buffer/entries-written: 9/12
   é-1 (  1) [0] dNh1. 1.000001: sched_switch: prev_comm=é prev_pid=1 prev_prio=1 prev_state=S ==> next_comm=b next_pid=2 next_prio=1
