@@ -54,6 +54,8 @@ const TIME_FACTORS: [&str; 3] = ["counter_shift", "counter_multiplier", "counter
 #[derive(Debug, Default)]
 pub struct Description {
     pub attrs: Vec<Attr>,
+    /// A pipe had more than the limit, and the later ones were left out.
+    pub has_too_many_attrs: bool,
     /// With LTTng's names, where it has one.
     pub env: Vec<(&'static str, String)>,
     pub tracing: Option<TracingData>,
@@ -212,6 +214,7 @@ impl Description {
                 attr.ids.extend(cursor.words(cursor.rest.len() as u64 / 8)?);
                 self.attrs.push(attr);
             }
+            kind::ATTR => self.has_too_many_attrs = true,
             kind::FEATURE => self.add_feature(cursor.u64()?, cursor.rest, order)?,
             kind::BUILD_ID => self.add_build_id(record)?,
             kind::AUXTRACE_INFO => {

@@ -153,6 +153,13 @@ impl PerfFile {
                 })?;
             }
         }
+        if description.has_too_many_attrs {
+            let message = format!(
+                "there are more than the limit of {} kinds of event; the later kinds are not read",
+                limits::ATTRIBUTES
+            );
+            notices.push(Notice::new(Severity::Error, "over-limit", &shown, message));
+        }
         let fail = |code, message: &str| {
             Err(Box::new(Notice::new(
                 Severity::Error,
@@ -319,6 +326,8 @@ impl Visitor for Prelude<'_> {
             return ControlFlow::Break(());
         }
         if record.kind == kind::TRACING_DATA && !appendix.is_empty() {
+            self.notices
+                .extend(self.part.oversized(&appendix, "the tracepoints' formats"));
             let mut bytes =
                 vec![0; (appendix.end - appendix.start).min(limits::SECTION_BYTES) as usize];
             let read = self.part.read(appendix.start, &mut bytes).unwrap_or(0);

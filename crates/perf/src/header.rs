@@ -123,7 +123,7 @@ fn features(bitmap: &[u8], order: Order) -> impl Iterator<Item = u64> {
 }
 
 impl Reader<'_> {
-    /// As much of a section as the file has.
+    /// As much of a section as the file has, up to the limit.
     fn section(&self, range: Range<u64>) -> Vec<u8> {
         let size = range.end.min(self.size).saturating_sub(range.start);
         let mut bytes = vec![0; size.min(limits::SECTION_BYTES) as usize];
@@ -155,7 +155,14 @@ impl Reader<'_> {
                 ),
             );
         }
-        let entries = self.section(offset..offset.saturating_add(size));
+        let range = offset..offset.saturating_add(size).min(self.size);
+        if let Some(notice) = self
+            .part
+            .oversized(&range, "the descriptions of the events")
+        {
+            return Err(Box::new(notice));
+        }
+        let entries = self.section(range);
         if (entries.len() as u64) < size {
             return fail(
                 "cut-short",
@@ -210,7 +217,12 @@ impl Reader<'_> {
                     || description
                         .add_feature(feature, &bytes, self.order)
                         .is_some());
-            if !is_read || range.end > self.size {
+            let oversized = feature::content(feature)
+                .filter(|_| range.end <= self.size)
+                .and_then(|what| self.part.oversized(&range, what));
+            if let Some(notice) = oversized {
+                self.notices.push(notice);
+            } else if !is_read || range.end > self.size {
                 missing.push(feature);
                 first.get_or_insert((range.start.min(self.size), range.end > self.size));
             }

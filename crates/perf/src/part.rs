@@ -6,6 +6,8 @@ use std::path::PathBuf;
 
 use sillage_model::{Content, Gap, GapKind, Notice, Severity};
 
+use crate::limits;
+
 #[derive(Debug)]
 pub struct Part {
     pub file: Content,
@@ -46,6 +48,17 @@ impl Part {
             path: self.shown.clone(),
             offset,
         }
+    }
+
+    /// An error if `section` is too large to be read whole.
+    pub fn oversized(&self, section: &Range<u64>, what: &str) -> Option<Notice> {
+        (section.end.saturating_sub(section.start) > limits::SECTION_BYTES).then(|| {
+            let message = format!(
+                "the section with {what} is not read past the limit of {} MiB",
+                limits::SECTION_BYTES >> 20
+            );
+            Notice::new(Severity::Error, "over-limit", &self.shown, message).at(section.start)
+        })
     }
 
     pub fn notice(&self, damage: Damage) -> Notice {

@@ -7,6 +7,7 @@ use super::forms::{LINES, usual};
 use super::writer::Item::*;
 use super::writer::Writer;
 use super::*;
+use crate::limits;
 use crate::record::kind;
 
 const SAMPLE_BYTES: usize = 56;
@@ -120,6 +121,46 @@ fn compressed_data_is_bounded_and_read_up_to_its_damage() {
     let spoilt = read(&writer.file());
     assert_eq!(spoilt.times, [1, 2, 3]);
     assert!(spoilt.errors()[0].contains("the compressed data is damaged"));
+}
+
+/// What opening says of `bytes` with so many zeros after them, which take no room on the disk.
+fn said_on_opening(bytes: &[u8], zeros: u64) -> String {
+    let (file, mut notices) = (saved(bytes), Vec::new());
+    file.as_file().set_len(bytes.len() as u64 + zeros).unwrap();
+    PerfFile::open(file.path(), Path::new("p"), &options(), &mut notices).unwrap();
+    Vec::from_iter(notices.iter().map(ToString::to_string)).join("\n")
+}
+
+#[test]
+fn a_section_that_is_cut_at_the_limit_is_reported() {
+    let (size, writer) = (limits::SECTION_BYTES + 8, steady(1));
+    let mut bytes = writer.file();
+    // The host's name has the second entry in the table of sections.
+    let entry = writer.data_start() + writer.data.len() + 16;
+    bytes[entry + 8..entry + 16].copy_from_slice(&size.to_le_bytes());
+    let said = said_on_opening(&bytes, size);
+    assert!(
+        said.contains("machine is not read past the limit of 256 MiB"),
+        "{said}"
+    );
+
+    let mut writer = Writer::new(false);
+    writer.record(kind::TRACING_DATA, 0, &[U32(size as u32), U32(0)]);
+    let said = said_on_opening(&writer.pipe(), size);
+    assert!(
+        said.contains("formats is not read past the limit of 256 MiB"),
+        "{said}"
+    );
+}
+
+#[test]
+fn a_pipe_with_too_many_kinds_of_event_is_reported() {
+    let mut writer = Writer::new(false);
+    // The first record, with its header and its one id.
+    let attr = writer.pipe()[16..32 + writer.attr_size].to_vec();
+    writer.data = attr.repeat(limits::ATTRIBUTES as usize + 1 - writer.kinds.len());
+    let said = said_on_opening(&writer.pipe(), 0);
+    assert!(said.contains("the limit of 65536 kinds"), "{said}");
 }
 
 proptest! {
