@@ -504,6 +504,8 @@ impl<'a, S: Sink> Pass<'a, S> {
             .iter_mut()
             .for_each(|loss| (loss.begin, loss.end) = (loss.begin.min(end), loss.end.min(end)));
         losses.sort_by_key(|loss| loss.begin);
+        let mut warnings = self.adapter.warnings();
+        warnings.extend(self.machines.iter().find_map(Tracker::warning));
         Timeline {
             begin: self.tracks.begin,
             end,
@@ -518,7 +520,7 @@ impl<'a, S: Sink> Pass<'a, S> {
                 has_clock || self.events == 0,
             ),
             legend: crate::legend(self.system),
-            warnings: self.adapter.warnings(),
+            warnings,
             labels: self.adapter.labels.clone(),
             losses,
         }

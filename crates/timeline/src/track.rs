@@ -142,7 +142,8 @@ pub struct Timeline {
     pub losses: Vec<Loss>,
     pub missing: Vec<Missing>,
     pub legend: Vec<Term>,
-    /// Why the states may be wrong: the switches contradict the way that `prev_state` is read.
+    /// Why the states may be wrong: the switches contradict the way that `prev_state` is read, or
+    /// a limit was passed.
     #[serde(default)]
     pub warnings: Vec<String>,
 }

@@ -53,10 +53,7 @@ impl<'a> Reading<'a> {
 
 pub fn say_warnings(timeline: &Timeline) {
     for warning in &timeline.warnings {
-        report::say(
-            Severity::Warning,
-            &format!("{warning}; choose one with --state-layout"),
-        );
+        report::say(Severity::Warning, warning);
     }
 }
 

@@ -153,6 +153,7 @@ impl<'a> Adapter<'a> {
         let traces = self.layouts.iter().zip(&self.system.platforms);
         traces
             .filter_map(|(check, platform)| check.warning(platform))
+            .map(|doubt| format!("{doubt}; choose one with --state-layout"))
             .collect()
     }
 

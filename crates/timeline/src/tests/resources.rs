@@ -108,3 +108,13 @@ fn of_128_cpus_with_events_on_two_only_those_are_active() {
         .collect();
     assert_eq!((cpus.len(), active), (128, vec![3, 90]));
 }
+
+#[test]
+fn rows_past_the_limit_give_a_warning() {
+    let script: String = (0..=65_536).map(|irq| format!("1 0 /irq {irq};")).collect();
+    let warnings = run(&script).timeline.warnings;
+    assert!(
+        matches!(&warnings[..], [only] if only.contains("the limit of 65536 rows")),
+        "{warnings:?}"
+    );
+}

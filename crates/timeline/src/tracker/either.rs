@@ -70,6 +70,10 @@ impl Tracker<'_> {
         either!(self, doubt(doubt))
     }
 
+    pub fn warning(&self) -> Option<String> {
+        either!(self, warning())
+    }
+
     pub fn finish(&mut self, time: i64, tracks: &mut Tracks<impl Sink>) {
         either!(self, finish(time, tracks))
     }

@@ -226,6 +226,11 @@ impl Machine {
         self.threads.doubts.add(doubt);
     }
 
+    /// If a limit has been passed.
+    pub fn warning(&self) -> Option<String> {
+        self.resources.warning()
+    }
+
     pub fn finish(&mut self, time: i64, tracks: &mut Tracks<impl Sink>) {
         self.end_sightings(tracks);
         self.threads.finish(time, tracks);

@@ -17,6 +17,8 @@ pub struct Resources {
     indexes: HashMap<(Family, i64), usize>,
     /// The rows whose state is known.
     known: Vec<usize>,
+    /// Some resource got no row.
+    is_over_limit: bool,
 }
 
 pub struct Row {
@@ -62,7 +64,14 @@ impl Resources {
             rows: Vec::new(),
             indexes: HashMap::new(),
             known: Vec::new(),
+            is_over_limit: false,
         }
+    }
+
+    pub fn warning(&self) -> Option<String> {
+        self.is_over_limit.then(|| {
+            format!("a machine has more than the limit of {MAX_RESOURCES} rows of interrupts, softirqs, traps, disks and frequencies; the events of further ones are left out of the states")
+        })
     }
 
     pub fn row(&mut self, index: usize) -> &mut Row {
@@ -86,7 +95,10 @@ impl Resources {
         } = resource;
         let index = match self.indexes.get(&(family, number)) {
             Some(&index) => index,
-            None if self.rows.len() == MAX_RESOURCES => return None,
+            None if self.rows.len() == MAX_RESOURCES => {
+                self.is_over_limit = true;
+                return None;
+            }
             None => {
                 let track = tracks.add(
                     family.kind(),

@@ -178,6 +178,10 @@ impl<'a> Rtos<'a> {
         Some(())
     }
 
+    pub fn warning(&self) -> Option<String> {
+        self.resources.warning()
+    }
+
     pub fn known_cpu(&self, number: u32) -> Option<usize> {
         self.cpu_indexes.get(&number).copied()
     }
