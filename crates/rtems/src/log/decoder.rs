@@ -20,18 +20,21 @@ pub struct Decoder {
     is_verified: bool,
     pub written: u64,
     room: u64,
+    /// For all the log's dumps.
+    limit: u64,
     /// Why the rest is not decoded, and at which line that showed.
     pub fault: Option<(usize, String)>,
 }
 
 impl Decoder {
-    /// Writes at most `room` bytes.
-    pub fn new(is_compressed: bool, room: u64) -> Self {
+    /// Writes at most what the `earlier` dumps' bytes have left of `limit`.
+    pub fn new(is_compressed: bool, limit: u64, earlier: u64) -> Self {
         Self {
             zlib: is_compressed.then(|| Decompress::new(true)),
             is_verified: false,
             written: 0,
-            room,
+            room: limit - earlier,
+            limit,
             fault: None,
         }
     }
@@ -93,9 +96,10 @@ impl Decoder {
 
     fn write(&mut self, bytes: &[u8], out: &mut impl Write) -> io::Result<Option<String>> {
         if self.written + bytes.len() as u64 > self.room {
-            return Ok(Some(
-                "the dumps unpack to more than the limit, which --max-unpacked sets".into(),
-            ));
+            return Ok(Some(format!(
+                "the dumps unpack to more than {} bytes, the limit that --max-unpacked sets",
+                self.limit
+            )));
         }
         self.written += bytes.len() as u64;
         out.write_all(bytes).map(|()| None)

@@ -106,7 +106,7 @@ impl<W: Write> Extraction<'_, W> {
                 is_compressed,
             } = marker
             {
-                let decoder = Decoder::new(is_compressed, self.limit - self.written());
+                let decoder = Decoder::new(is_compressed, self.limit, self.written());
                 open = Some(Open {
                     line: number,
                     body: Body::new(prefix),

@@ -123,5 +123,5 @@ fn unpacking_stops_at_the_limit() {
     bytes.resize(4 << 20, 0);
     let read = read(lines_of(&bytes, true).join("\n").as_bytes());
     assert_eq!(read.true_marks(), [2]);
-    read.says("--max-unpacked");
+    read.says("more than 1048576 bytes, the limit that --max-unpacked sets");
 }
