@@ -317,6 +317,58 @@ fn counts_and_sizes_in_a_header_are_not_believed() {
 }
 
 #[test]
+fn a_section_of_trace_dat_takes_no_more_than_the_file_can_fill() {
+    // Version 7, whose options are at offset 32.
+    let file = |name: &[u8], section: &[u8]| {
+        let mut file = b"\x17\x08Dtracing7\0\0\x08".to_vec();
+        file.extend(le32(&[4096]));
+        file.extend(name);
+        file.extend(le64(&[32]));
+        file.extend(section);
+        file
+    };
+    let plain = file(b"none\0\0", &le64(&[0, 256 * MIB]));
+    refuses("trace.dat", &plain, &[], 2, "ends within the options");
+    let section = [le64(&[1 << 16, 16]), le32(&[8, 256 << 20, 0, 0])].concat();
+    let packed = file(b"zstd\0\0", &section);
+    refuses(
+        "trace.dat",
+        &packed,
+        &[],
+        2,
+        "compressed section is damaged",
+    );
+}
+
+#[test]
+fn a_high_event_id_costs_an_instance_nothing() {
+    const INSTANCES: usize = 400;
+    let mut file = trace_dat(64, &le32(&[0]), 1);
+    file.truncate(file.len() - b"flyrecord\0".len());
+    file.extend(b"options  \0");
+    // An option takes 19 bytes, and a table with its one page 90.
+    let top = file.len() + 19 * INSTANCES + 2;
+    for number in 1..=INSTANCES {
+        file.extend([3u8, 0, 13, 0, 0, 0]);
+        file.extend(le64(&[(top + 90 * number) as u64]));
+        file.extend(format!("{number:04}\0").into_bytes());
+    }
+    file.extend([0u8; 2]);
+    for _ in 0..=INSTANCES {
+        file.extend(b"flyrecord\0");
+        let page = file.len() as u64 + 16;
+        file.extend(le64(&[page, 64, 1, 12]));
+        file.extend(le32(&[2, 65_535, 7]));
+        file.extend([0u8; 36]);
+    }
+    let folder = Trace::ticks();
+    folder.write("trace.dat", &file);
+    let ran = print(&folder.file("trace.dat"), &[]);
+    ran.says(1, "no format for the event id 65535");
+    assert_eq!(ran.stdout.lines().count(), INSTANCES + 1);
+}
+
+#[test]
 fn too_many_cpus_are_refused() {
     let file = trace_dat(4096, &le32(&[0]), 8193);
     refuses(

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use sillage_model::{Chunk, Gap, GapKind, Packet, Row, Source, StreamReader};
 use sillage_tracefs::Kernel;
 
@@ -43,7 +44,7 @@ pub struct Unmarked {
 pub struct Plan {
     pub shared: Arc<Shared>,
     /// By `common_type`: the instance's class, and the index of its payload.
-    pub kinds: Arc<[(u32, u32)]>,
+    pub kinds: Arc<HashMap<u16, (u32, u32)>>,
     pub stream: usize,
     pub packet: Packet,
     pub layout: PageLayout,
@@ -54,11 +55,6 @@ pub struct Plan {
     pub unmarked: Unmarked,
     /// Of the instance.
     pub last_time: Option<i64>,
-}
-
-impl Plan {
-    /// The kind of an id that does not occur.
-    pub const ABSENT: (u32, u32) = (u32::MAX, u32::MAX);
 }
 
 pub struct Reader(pub Arc<Plan>);
@@ -178,9 +174,8 @@ impl Events {
                 (self.cursor.page, self.last) = (before, None);
                 return Err(loss);
             }
-            let id = abi.read(raw, 0, 2).unwrap_or(0) as usize;
-            let Some(&(class, payload)) = plan.kinds.get(id).filter(|kind| **kind != Plan::ABSENT)
-            else {
+            let id = abi.read(raw, 0, 2).unwrap_or(0) as u16;
+            let Some(&(class, payload)) = plan.kinds.get(&id) else {
                 return Err(damage(
                     "the file has changed since it was opened",
                     raw.len(),

@@ -94,11 +94,10 @@ pub fn add(
             recording.classes.len(),
             packet_structure(buffer, has_instances),
         );
-        let mut kinds = Vec::new();
+        let mut kinds = foldhash::HashMap::default();
         for id in ids_in(&surveys) {
             let payload = ids.partition_point(|&other| other < id);
-            kinds.resize(id.into(), Plan::ABSENT);
-            kinds.push((recording.classes.len() as u32, payload as u32));
+            kinds.insert(id, (recording.classes.len() as u32, payload as u32));
             let mut class = EventClass {
                 trace,
                 ..classes[payload].clone()
@@ -113,7 +112,7 @@ pub fn add(
             );
             recording.classes.push(class);
         }
-        let kinds: Arc<[_]> = kinds.into();
+        let kinds = Arc::new(kinds);
         let time = |stamp, cpu| shared.timing.time(stamp, cpu);
         let spans: Vec<_> = (buffer.lanes.iter().zip(&surveys))
             .map(|(lane, survey)| {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
+use std::io;
 
 use sillage_model::read_at;
 use sillage_tracefs::{Abi, HeaderReader, MAX_TABLE, Problem};
@@ -24,6 +25,8 @@ const BUFFER_TEXT: u64 = 22;
 
 const SECTION_HEADER: u64 = 16;
 const MAX_SECTIONS: usize = 4096;
+/// Of unpacked to packed bytes. zstd needs four for a block of 128 KiB, and zlib needs more.
+const MAX_RATIO: u64 = 1 << 15;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Section {
@@ -82,16 +85,14 @@ impl Section {
         compression: Option<Compression>,
     ) -> Result<Vec<u8>, Problem> {
         let too_large = || self.problem("a section is larger than the limit of 256 MiB");
-        let mut stored = vec![
-            0;
-            (self.size <= MAX_TABLE)
-                .then_some(self.size)
-                .ok_or_else(too_large)? as usize
-        ];
-        let count = read_at(file, self.start, &mut stored);
-        stored.truncate(
-            count.map_err(|cause| self.problem(format!("cannot read a section: {cause}")))?,
-        );
+        let unreadable = |cause: io::Error| self.problem(format!("cannot read a section: {cause}"));
+        if self.size > MAX_TABLE {
+            return Err(too_large());
+        }
+        let length = file.metadata().map_err(unreadable)?.len();
+        let mut stored = vec![0; self.size.min(length.saturating_sub(self.start)) as usize];
+        let count = read_at(file, self.start, &mut stored).map_err(unreadable)?;
+        stored.truncate(count);
         if !self.is_compressed {
             return Ok(stored);
         }
@@ -106,7 +107,10 @@ impl Section {
         let mut content = Vec::new();
         match compression {
             _ if size > MAX_TABLE => Err(too_large()),
-            Some(compression) if compression.unpack(packed, size as usize, &mut content) => {
+            Some(compression)
+                if size <= packed.len() as u64 * MAX_RATIO
+                    && compression.unpack(packed, size as usize, &mut content) =>
+            {
                 Ok(content)
             }
             _ => Err(self.problem("a compressed section is damaged")),
