@@ -1,11 +1,12 @@
 //! The kernel's symbols, and the stacks that ftrace records after an event.
 
 use std::fs::File;
-use std::path::Path;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use sillage_model::{Code, Event, EventClass, Frame, Notice, Scope, Severity, Value, read_at};
-use sillage_tracefs::{Kernel, LazyKallsyms, Options};
+use sillage_tracefs::{Kernel, LazyKallsyms, MAX_TABLE, Options};
 
 use super::contents::{Contents, Kallsyms};
 
@@ -19,18 +20,46 @@ pub struct Stacks {
     failure: Arc<OnceLock<Notice>>,
 }
 
+/// The user's has the same limit as a file's own. It is checked at once, although it is read late,
+/// since few commands ask afterwards what went wrong.
+fn given_kallsyms(options: &Options, notices: &mut Vec<Notice>) -> Option<PathBuf> {
+    let path = options.sources.kallsyms.clone()?;
+    if std::fs::metadata(&path).is_ok_and(|file| file.len() > MAX_TABLE) {
+        let message = format!(
+            "this is larger than the limit of {} MiB for kallsyms, and is not used",
+            MAX_TABLE >> 20
+        );
+        notices.push(Notice::new(Severity::Error, "over-limit", path, message));
+        return None;
+    }
+    Some(path)
+}
+
+/// A file's size is no bound: that of /proc/kallsyms is 0.
+fn read_given(path: &Path) -> io::Result<Vec<u8>> {
+    let mut text = Vec::new();
+    File::open(path)?.take(MAX_TABLE).read_to_end(&mut text)?;
+    Ok(text)
+}
+
 impl Stacks {
     /// The user's kallsyms wins over the file's own.
-    pub fn new(file: &Arc<File>, contents: &Contents, shown: &Path, options: &Options) -> Self {
+    pub fn new(
+        file: &Arc<File>,
+        contents: &Contents,
+        shown: &Path,
+        options: &Options,
+        notices: &mut Vec<Notice>,
+    ) -> Self {
         let (file, place, given) = (
             file.clone(),
             contents.kallsyms.clone(),
-            options.sources.kallsyms.clone(),
+            given_kallsyms(options, notices),
         );
         let (abi, compression) = (contents.header.abi, contents.compression);
         let path = given.clone().unwrap_or_else(|| shown.into());
         let read = move || match (given, place) {
-            (Some(path), _) => std::fs::read(path).map_err(|cause| cause.to_string()),
+            (Some(path), _) => read_given(&path).map_err(|cause| cause.to_string()),
             (None, Kallsyms::Absent) => Ok(Vec::new()),
             (None, Kallsyms::Plain(range)) => {
                 let mut text = vec![0; (range.end - range.start) as usize];

@@ -48,7 +48,7 @@ pub fn add(
         buffer.lanes.iter().map(cursor)
     });
     let surveys = survey_all(cursors.collect(), contents.header.abi, options.jobs);
-    let stacks = Stacks::new(&file, &contents, shown, options);
+    let stacks = Stacks::new(&file, &contents, shown, options, &mut recording.notices);
     let ids: Vec<_> = ids_in(&surveys).into_iter().collect();
     let (payloads, classes) = kinds(
         &ids,

@@ -1,5 +1,5 @@
 use proptest::prelude::*;
-use sillage_tracefs::{Format, Options};
+use sillage_tracefs::{Format, MAX_TABLE, Options};
 
 use super::writer::{Form, TICK, Writer};
 use super::{FORMS, Read, options, statistics, ticks};
@@ -170,6 +170,17 @@ fn unpacking_is_bounded() {
     let read = Read::with(&sample(Form::Seven("zstd")), &limited);
     assert_eq!(read.events.len(), 20);
     assert!(read.complaints().contains("unpack to more than 1024 bytes"));
+}
+
+#[test]
+fn a_given_kallsyms_that_is_too_large_is_not_used() {
+    let kallsyms = tempfile::NamedTempFile::new().unwrap();
+    kallsyms.as_file().set_len(MAX_TABLE + 1).unwrap();
+    let mut given = options();
+    given.sources.kallsyms = Some(kallsyms.path().into());
+    let read = Read::with(&sample(Form::Six), &given);
+    assert_eq!(read.events.len(), 40);
+    assert!(read.complaints().contains("limit of 256 MiB for kallsyms"));
 }
 
 #[test]
