@@ -137,7 +137,7 @@ fn zstd_stored(window: u8, content: &[u8]) -> Vec<u8> {
 
 /// A frame of so many MiB of spaces, at 32 bytes for each.
 fn zstd_spaces(mib: usize) -> Vec<u8> {
-    let block = vec![0x02, 0x00, 0x10, b' '];
+    let block = [0x02, 0x00, 0x10, b' '];
     [zstd_header(17), block.repeat(8 * mib), vec![1, 0, 0]].concat()
 }
 

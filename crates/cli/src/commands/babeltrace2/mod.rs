@@ -10,7 +10,6 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use clap::CommandFactory;
 use sillage_model::pipeline::Batches;
@@ -34,11 +33,11 @@ const OTHER_COMMANDS: [&str; 4] = ["run", "query", "list-plugins", "help"];
 const NEGATIVE_TIME: &str =
     "[warning] Fallback to [sec.ns] to print negative time value. Use --clock-seconds.\n";
 
-pub fn main(words: &[OsString]) -> ExitCode {
+pub fn main(words: &[OsString]) -> u8 {
     let outcome = parse(words)
         .and_then(|arguments| arguments.map_or(Ok(Status::Done), |arguments| run(&arguments)));
     let status = outcome.unwrap_or_else(peer::report);
-    ExitCode::from(u8::from(status != Status::Done))
+    u8::from(status != Status::Done)
 }
 
 /// `None` once the help or the version has been written.

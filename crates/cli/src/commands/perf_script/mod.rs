@@ -6,7 +6,6 @@ use std::collections::HashSet;
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
-use std::process::ExitCode;
 use std::sync::Arc;
 
 use sillage_model::pipeline::Batches;
@@ -27,12 +26,12 @@ pub use args::Arguments;
 const WRONG_USAGE: u8 = 129;
 const FAILED: u8 = 255;
 
-pub fn main(words: &[OsString]) -> ExitCode {
+pub fn main(words: &[OsString]) -> u8 {
     let parsed = peer::parse::<Arguments>(words).and_then(|arguments| {
         let style = arguments.as_ref().map(Arguments::style).transpose();
         Ok(arguments.zip(style.map_err(Failure::Usage)?))
     });
-    ExitCode::from(match parsed {
+    match parsed {
         Ok(None) => 0,
         Ok(Some((arguments, style))) => match run(&arguments, style).unwrap_or_else(peer::report) {
             Status::Failed => FAILED,
@@ -42,7 +41,7 @@ pub fn main(words: &[OsString]) -> ExitCode {
             failure.report();
             WRONG_USAGE
         }
-    })
+    }
 }
 
 fn is_input_piped() -> bool {
