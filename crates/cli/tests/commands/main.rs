@@ -19,6 +19,8 @@ mod limits;
 mod lint;
 mod live;
 mod manners;
+#[cfg(unix)]
+mod manual;
 mod maps;
 mod perf;
 mod perf_states;
