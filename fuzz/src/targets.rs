@@ -90,7 +90,7 @@ pub const PERF: Target = Target {
         FOLLOW,
         &[
             "perf-script -i TRACE",
-            "perf-script -i TRACE --itrace=i100bl4",
+            "perf-script -i TRACE --itrace=i100ibl4",
             "print TRACE --side-band",
             "flow TRACE --show tree",
         ],
