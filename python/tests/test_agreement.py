@@ -89,8 +89,9 @@ def test_spans_and_samples(tmp_path):
 @pytest.mark.parametrize("kind", ["threads", "cpus", "latency", "syscalls", "irqs", "io", "locks"])
 def test_a_report_is_the_command_lines(kind):
     own, theirs = sillage_trace.open(KERNEL).report(kind), data("report", kind, KERNEL)["rows"]
-    shared = [{key: row[key] for key in own[0]} for row in theirs]
-    assert sorted(map(json.dumps, own)) == sorted(map(json.dumps, shared))
+    own, theirs = (sorted(json.dumps(row, sort_keys=True) for row in rows) for rows in (own, theirs))
+    assert own
+    assert own == theirs
 
 
 def test_a_pushed_down_filter_changes_no_answer():

@@ -32,7 +32,8 @@ pub fn info(source: &Source, stop: &AtomicBool) -> (Value, Damage) {
                 .iter()
                 .map(|(key, value)| (key.clone(), value.as_str().into())),
         );
-        json!({ "name": trace.name, "format": trace.format, "env": env })
+        let paths = Vec::from_iter(trace.paths.iter().map(|path| path.to_string_lossy()));
+        json!({ "paths": paths, "format": trace.format, "env": env })
     });
     let info = json!({
         "events": summary.events,

@@ -193,7 +193,7 @@ fn a_bare_stream_takes_its_code_and_its_clock_from_the_options() {
         let mut cursor = flow.instructions();
         let steps = gather(&mut cursor, |step| {
             let place = (step.function()?.to_owned(), step.offset()?, step.from()?);
-            Some((step.op()?, place, step.page_table(), step.time_ns()))
+            Some((step.op()?, place, step.cr3(), step.time_ns()))
         });
         assert!(cursor.errors()[0].to_string().contains("offset 46"));
         steps

@@ -120,6 +120,16 @@ pub static THREADS: Definition = Definition {
             Integer,
             "Before its first event, or hidden by a loss.",
         ),
+        ("user_ns", Integer, "Of running_ns, in user mode."),
+        ("kernel_ns", Integer, "Of running_ns, in the kernel."),
+        ("interrupted_ns", Integer, "Of running_ns, in interrupts."),
+        ("stopped_ns", Integer, "Of sleeping_ns, stopped."),
+        ("zombie_ns", Integer, "After its life, as a zombie."),
+        (
+            "not_running_ns",
+            Integer,
+            "Of unknown_ns, off the CPU in an RTOS that does not say why.",
+        ),
     ],
 };
 
@@ -137,6 +147,11 @@ pub static CPUS: Definition = Definition {
         ("trap_ns", Integer, "In traps."),
         ("idle_ns", Integer, "Idle."),
         ("unknown_ns", Integer, "Not known."),
+        (
+            "between_threads_ns",
+            Integer,
+            "Of unknown_ns, from an RTOS's switch-out to the next switch-in.",
+        ),
     ],
 };
 
@@ -164,7 +179,7 @@ fn add_threads(
                 None,
             ),
         };
-        let figures = sums.map_or([Cell::Null; 7], |it| {
+        let figures = sums.map_or([Cell::Null; 13], |it| {
             [
                 it.switch_ins,
                 it.migrations,
@@ -173,6 +188,12 @@ fn add_threads(
                 it.sleeping,
                 it.blocked,
                 it.unknown,
+                it.user,
+                it.kernel,
+                it.interrupted,
+                it.stopped,
+                it.zombie,
+                it.not_running,
             ]
             .map(Cell::from)
         });
@@ -206,6 +227,7 @@ fn add_cpus(out: &mut Writer<'_>, timeline: &Timeline, totals: &Totals, hosts: &
             it.trap,
             it.idle,
             it.unknown + it.vacant,
+            it.vacant,
         ];
         out.push(
             &[

@@ -26,7 +26,7 @@ use crate::range::RangeArgs;
 use crate::report::{self, Failure};
 
 const CANDIDATES_LISTED: usize = 20;
-const FINDING_COLUMNS: &[&str] = &["kind", "tid", "name", "ns", "text", "command"];
+const FINDING_COLUMNS: &[&str] = &["kind", "tid", "name", "total_ns", "text", "command"];
 
 /// Say where a thread's time went, and what it was waiting for.
 ///
@@ -179,7 +179,7 @@ impl Page<'_> {
             json!({
                 "depth": claim.depth,
                 "text": claim.text,
-                "ns": self.amount(claim.total),
+                "total_ns": self.amount(claim.total),
                 "count": claim.count,
                 "begin_ns": self.time(claim.times.start),
                 "end_ns": self.time(claim.times.end),
@@ -292,6 +292,7 @@ impl Page<'_> {
         whole["inversions"] = self.claims_json(&answer.inversions);
         whole["held_off_by"] = rivals.collect();
         whole["notes"] = answer.notes.clone().into();
+        whole["warnings"] = timeline.warnings.clone().into();
         whole
     }
 
@@ -364,7 +365,7 @@ impl Page<'_> {
                 "kind": finding.kind,
                 "tid": track.number,
                 "name": name_of(track),
-                "ns": self.amount(finding.total),
+                "total_ns": self.amount(finding.total),
                 "text": Vec::from_iter(finding.claims.iter().map(|it| it.text.as_str())).join(" "),
                 "command": self.command(timeline, finding, &window),
                 "claims": self.claims_json(&finding.claims),
@@ -384,7 +385,7 @@ impl Page<'_> {
                 }
             }
             format => {
-                let whole = |rows: Vec<Value>| json!({ "notes": notes, "rows": rows });
+                let whole = |rows: Vec<Value>| json!({ "notes": notes, "warnings": timeline.warnings, "rows": rows });
                 console.rows(format, FINDING_COLUMNS, rows, whole)?;
             }
         }

@@ -68,11 +68,9 @@ fn the_tree_sums_the_listed_calls() {
         ["instructions", "cycles", "total_ns"].map(|key| of(row, key))
     });
     let calls = sums(rows("calls"), &|row| {
-        [
-            of(row, "instructions"),
-            of(row, "cycles"),
-            of(row, "end_ns") - of(row, "begin_ns"),
-        ]
+        let duration = of(row, "duration_ns");
+        assert_eq!(duration, of(row, "end_ns") - of(row, "begin_ns"));
+        [of(row, "instructions"), of(row, "cycles"), duration]
     });
     assert!(tree.len() > 5);
     assert_eq!(tree, calls);

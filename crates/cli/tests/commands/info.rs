@@ -1,4 +1,4 @@
-use crate::support::{ARCHIVE, Trace, run, run_with_input, sample};
+use crate::support::{ARCHIVE, FLOW_SAMPLE, Trace, run, run_with_input, sample};
 
 #[test]
 fn a_path_alone_gives_an_aligned_summary_and_one_short_note() {
@@ -46,6 +46,27 @@ fn an_archive_on_standard_input_reads_as_its_folder() {
         );
     }
     assert_eq!(piped["events"], 150_116);
+}
+
+#[test]
+fn a_platform_has_all_its_keys_and_null_for_what_is_unknown() {
+    let known = |trace: &str| {
+        let info = run(&["info", trace, "--format=json"]).json();
+        let platform = info["traces"][0]["platform"].as_object().unwrap();
+        assert_eq!(platform.len(), 9);
+        let known = platform.iter().filter(|it| !it.1.is_null());
+        Vec::from_iter(known.map(|it| it.0.as_str())).join(" ")
+    };
+    let rtems = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../../samples/rtems-fatal-dump.log"
+    );
+    assert_eq!(known(sample()), "tracer kernel arch state_layout");
+    assert_eq!(known(FLOW_SAMPLE), "tracer arch");
+    assert_eq!(
+        known(rtems),
+        "tracer arch record_version revision bsp tools counter_frequency"
+    );
 }
 
 #[test]

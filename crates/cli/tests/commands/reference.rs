@@ -58,7 +58,7 @@ fn a_search_looks_through_names_texts_fields_and_values() {
 #[test]
 fn the_list_has_whole_entries_by_subsystem_or_by_name() {
     let block = run(&["explain", "--list", "block layer", "--format=json"]).json();
-    let issue = block["entries"]
+    let issue = block["rows"]
         .as_array()
         .unwrap()
         .iter()

@@ -37,7 +37,7 @@ fn profile() -> Result<Vec<Value>, Failed> {
 
 fn the_loops_are_three_to_one() -> Result<(), Failed> {
     let rows = profile()?;
-    let total = |name| rows.iter().find(|row| row["name"] == name)?["total_ns"].as_f64();
+    let total = |name| rows.iter().find(|row| row["function"] == name)?["total_ns"].as_f64();
     let ratio =
         total("burn_three").ok_or("no long loop")? / total("burn_one").ok_or("no short loop")?;
     assert!((2.7..3.3).contains(&ratio), "{ratio}");
@@ -63,7 +63,7 @@ fn own_samples_are_those_of_perf_report() -> Result<(), Failed> {
         let samples = row["self_samples"]
             .as_u64()
             .filter(|&it| it > 0 && is_at_hand(binary))?;
-        Some((row["name"].as_str().unwrap_or_default(), samples))
+        Some((row["function"].as_str().unwrap_or_default(), samples))
     });
     assert!(expected.len() > 50);
     assert_eq!(found.collect::<HashMap<_, _>>(), expected);

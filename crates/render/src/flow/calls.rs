@@ -28,7 +28,7 @@ pub struct CallRows<'a> {
 }
 
 impl<'a> CallRows<'a> {
-    pub const COLUMNS: &'static str = "function,binary,cpu,pid,tid,depth,entry,exit,begin_ns,end_ns,first_instruction,instructions,cycles";
+    pub const COLUMNS: &'static str = "function,binary,cpu,pid,tid,depth,entry,exit,begin_ns,end_ns,duration_ns,begin_instruction,instructions,cycles";
 
     pub fn new(flow: &'a Flow, form: Form, most_depth: usize) -> Self {
         Self {
@@ -184,7 +184,11 @@ impl Listener for CallRows<'_> {
             Some(began.nanoseconds).filter(|&time| time != 0),
         );
         cells.big("end_ns", Some(now.nanoseconds).filter(|&time| time != 0));
-        cells.big("first_instruction", Some(began.instructions));
+        cells.big(
+            "duration_ns",
+            (began.nanoseconds != 0).then(|| now.nanoseconds.saturating_sub(began.nanoseconds)),
+        );
+        cells.big("begin_instruction", Some(began.instructions));
         cells.big("instructions", Some(now.instructions - began.instructions));
         cells.big(
             "cycles",

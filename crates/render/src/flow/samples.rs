@@ -20,7 +20,7 @@ pub struct SampleRows<'a> {
 
 impl<'a> SampleRows<'a> {
     pub const COLUMNS: &'static str =
-        "time_ns,cpu,pid,tid,ip,function,offset,binary,instructions,stack,branches";
+        "time_ns,cpu,pid,tid,address,function,offset,binary,instructions,stack,branches";
 
     pub fn new(flow: &'a Flow, form: Form) -> Self {
         Self {
@@ -69,7 +69,7 @@ impl<'a> SampleRows<'a> {
         let symbol = location.and_then(|it| it.symbol.map(|symbol| (symbol.name, it.offset)));
         cells.first(|cells| cells.big("time_ns", time));
         cells.thread(stack.cpu, stack.task);
-        cells.address("ip", Some(address));
+        cells.address("address", Some(address));
         cells.text("function", symbol.map(|(name, _)| name));
         cells.small("offset", symbol.map(|(_, offset)| offset.cast_signed()));
         cells.text("binary", location.and_then(|it| it.binary));

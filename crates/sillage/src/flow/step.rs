@@ -197,8 +197,8 @@ impl<'a> Step<'a> {
         self.moment.segment
     }
 
-    /// The physical address of the page tables, if the trace has told it. On x86 this is `cr3`.
-    pub fn page_table(&self) -> Option<u64> {
+    /// The physical address of the page tables, if the trace has told it. Only Intel PT does.
+    pub fn cr3(&self) -> Option<u64> {
         self.moment.cr3
     }
 

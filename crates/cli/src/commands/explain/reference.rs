@@ -29,7 +29,7 @@ fn write_rows(
     columns: &[&str],
     format: Format,
 ) -> Outcome {
-    console.rows(format, columns, rows, |rows| json!({ "entries": rows }))?;
+    console.rows(format, columns, rows, |rows| json!({ "rows": rows }))?;
     Ok(Status::Done)
 }
 

@@ -26,6 +26,19 @@ use crate::report::{self, Status};
 /// Event names in the text, without `--all`.
 const LISTED: usize = 15;
 
+/// Each key of `platform`, and the label that its fact has in text.
+const PLATFORM_KEYS: [(&str, &str); 9] = [
+    ("tracer", "tracer"),
+    ("kernel", "kernel"),
+    ("arch", "architecture"),
+    ("state_layout", "prev_state layout"),
+    ("record_version", "version"),
+    ("revision", "source"),
+    ("bsp", "bsp"),
+    ("tools", "tools"),
+    ("counter_frequency", "counter"),
+];
+
 /// Say what a trace is: its tracer, kernel, span, CPUs, events and losses.
 #[derive(Args)]
 pub struct Info {
@@ -147,6 +160,16 @@ pub fn losses(summary: &Summary) -> Option<String> {
     counted
         .chain(uncounted)
         .reduce(|first, second| format!("{first} and {second}"))
+}
+
+/// Every key is there, and is null if its fact is unknown or does not apply.
+fn platform_json(facts: &[(&str, String)]) -> Value {
+    let members = PLATFORM_KEYS.map(|(key, label)| {
+        let text = facts.iter().find(|it| it.0 == label).map(|it| &it.1);
+        let known = text.filter(|text| text.split(' ').next() != Some("unknown"));
+        (key.to_owned(), json!(known))
+    });
+    Value::Object(Map::from_iter(members))
 }
 
 fn write_row(console: &mut Console, label: &str, text: &str) -> io::Result<()> {
@@ -390,14 +413,13 @@ impl Facts<'_> {
         let (begin, end) = summary.span.unzip();
         let time = |time: Option<i64>| output.big(time.map(|time| times.nanoseconds(None, time)));
         let traces = system.recording.traces.iter().enumerate().map(|(index, trace)| {
-            let facts = system.platforms[index].facts().into_iter().map(|(name, text)| (name.replace(' ', "_"), text.into()));
             json!({
                 "paths": trace.paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
                 "format": trace.format,
                 "streams": self.streams_of(index).count(),
                 "bytes": self.streams_of(index).map(|stream| stream.bytes).sum::<u64>(),
                 "instruction_trace": self.flow_of(trace).map(instructions::as_json),
-                "platform": facts.collect::<Map<_, _>>(),
+                "platform": platform_json(&system.platforms[index].facts()),
                 "map": system.map_of(index).map(|map| map.title()),
                 "env": trace.env.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect::<Map<_, _>>(),
             })

@@ -235,6 +235,7 @@ impl Page<'_> {
             "end_ns": bound(window.end),
             "losses": timeline.losses.iter().filter(|it| it.begin < window.end && it.end > window.start).count(),
             "notes": notes,
+            "warnings": timeline.warnings,
         });
         let own = tables
             .iter()

@@ -23,7 +23,7 @@ use crate::progress::Progress;
 use crate::report::{self, Failure, Status};
 
 const COLUMNS: &[&str] = &[
-    "name",
+    "function",
     "binary",
     "kernel",
     "inlined",
@@ -203,7 +203,7 @@ fn write_rows(
     let time = |amount: Amount| output.big(is_time.then_some(amount.weight));
     let object = |row: &Row<'_>| {
         json!({
-            "name": row.function.name,
+            "function": row.function.name,
             "binary": row.function.binary,
             "kernel": row.function.is_kernel,
             "inlined": row.function.is_inlined,

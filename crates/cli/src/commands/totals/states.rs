@@ -14,6 +14,7 @@ use sillage_timeline::{CpuTotals, Topic, TrackId, TrackKind};
 use super::{Kind, Report, Sort, milliseconds};
 use crate::Outcome;
 use crate::args::{Format, Output};
+use crate::commands::reading::say_notes;
 use crate::commands::rows::Rows;
 use crate::console::Console;
 use crate::report;
@@ -111,7 +112,9 @@ pub fn run(report: Report) -> Outcome {
         Format::Text if rows.is_rtos => table.write_rtos_threads(listed, &mut console)?,
         Format::Text if kind == TrackKind::Cpu => table.write_cpus(listed, &mut console)?,
         Format::Text => table.write_threads(listed, &mut console)?,
-        format => console.rows(format, columns, objects.collect(), |rows| table.whole(rows))?,
+        format => console.rows(format, columns, objects.collect(), |rows| {
+            table.whole(kind, rows)
+        })?,
     }
     drop(console);
     if ids.is_empty() {
@@ -153,7 +156,7 @@ impl Table<'_> {
         .into()
     }
 
-    fn whole(&self, rows: Vec<Value>) -> Value {
+    fn whole(&self, kind: TrackKind, rows: Vec<Value>) -> Value {
         let Rows {
             window, timeline, ..
         } = self.rows;
@@ -169,6 +172,7 @@ impl Table<'_> {
             "end_ns": bound(window.end),
             "losses": self.rows.losses(),
             "missing": timeline.missing,
+            "notes": self.notes(kind),
             "warnings": timeline.warnings,
             "rows": rows,
         })
@@ -318,25 +322,24 @@ impl Table<'_> {
                 &format!("events are missing in {losses}; what they hide counts as unknown"),
             );
         }
+        say_notes(&self.notes(kind));
+    }
+
+    /// What to record for the figures that the trace cannot give.
+    fn notes(&self, kind: TrackKind) -> Vec<String> {
         let needed: &[_] = if kind == TrackKind::Cpu {
             &[Topic::Switches, Topic::Interrupts]
         } else {
             &[Topic::Wakeups]
         };
-        for missing in self
-            .rows
-            .timeline
-            .missing
-            .iter()
+        (self.rows.timeline.missing.iter())
             .filter(|missing| needed.contains(&missing.topic))
-        {
-            report::say(
-                Severity::Note,
-                &format!(
+            .map(|missing| {
+                format!(
                     "this trace cannot show {}; to record that: {}",
                     missing.what, missing.command
-                ),
-            );
-        }
+                )
+            })
+            .collect()
     }
 }

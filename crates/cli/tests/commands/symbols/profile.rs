@@ -69,7 +69,7 @@ fn own_times_add_up_and_totals_include_callees() {
     let json = ran.json();
     let rows = json["rows"].as_array().unwrap();
     let of = |name: &str, key: &str| {
-        rows.iter().find(|row| row["name"] == name).unwrap()[key]
+        rows.iter().find(|row| row["function"] == name).unwrap()[key]
             .as_u64()
             .unwrap()
     };

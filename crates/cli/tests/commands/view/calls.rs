@@ -293,7 +293,7 @@ fn the_samples_calls_are_those_that_flow_lists() {
         let own = calls.iter().filter(|call| call["depth"] == depth);
         for (index, call) in own.enumerate().step_by(9) {
             let span = served.span(parser, OUTERMOST + depth, index);
-            let first = number(&call["first_instruction"]);
+            let first = number(&call["begin_instruction"]);
             assert_eq!(span["subject"]["text"], call["function"]);
             assert_eq!(span["cycles"], call["cycles"]);
             assert_eq!(
