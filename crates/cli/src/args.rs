@@ -1,84 +1,20 @@
 //! The arguments that several commands share.
 
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use jiff::tz::TimeZone;
 use sillage_model::Recording;
-use sillage_open::Sources;
 use sillage_program::data::BigIntegers;
 pub use sillage_program::data::Format;
+pub use sillage_program::input::{Jobs, existing};
 use sillage_render::{TimeStyle, Times};
-
-#[derive(Args)]
-pub struct StampArgs {
-    /// The rate of a CoreSight trace's time stamps, where it does not tell it.
-    #[arg(long, value_name = "HZ", value_parser = clap::value_parser!(u64).range(1_000..))]
-    pub timestamp_freq: Option<u64>,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Code and symbols")]
-pub struct CodeArgs {
-    /// Look for the traced machine's files below this folder.
-    #[arg(long, value_name = "DIR", value_parser = existing)]
-    pub symfs: Option<PathBuf>,
-    /// A program, a library, a debug file or a vmlinux. May be repeated.
-    #[arg(long, value_name = "FILE", value_parser = existing)]
-    pub elf: Vec<PathBuf>,
-    /// A copy of the traced kernel's /proc/kallsyms.
-    #[arg(long, value_name = "FILE", value_parser = existing)]
-    pub kallsyms: Option<PathBuf>,
-}
-
-impl CodeArgs {
-    /// Takes those that are given in place of its own.
-    pub fn replace(&mut self, symfs: Option<PathBuf>, elf: Vec<PathBuf>) {
-        self.symfs = symfs.or(self.symfs.take());
-        if !elf.is_empty() {
-            self.elf = elf;
-        }
-    }
-
-    pub fn sources(&self) -> Sources {
-        Sources {
-            symfs: self.symfs.clone(),
-            elf: self.elf.clone(),
-            kallsyms: self.kallsyms.clone(),
-            ..Sources::default()
-        }
-    }
-}
-
-pub fn existing(text: &str) -> std::io::Result<PathBuf> {
-    std::fs::metadata(text).map(|_| text.into())
-}
 
 #[derive(Args)]
 pub struct Traces {
     /// Folders, archives or files, or `-`. Several are merged by time.
     #[arg(value_name = "TRACE", required = true)]
     pub paths: Vec<PathBuf>,
-}
-
-#[derive(Args)]
-pub struct Jobs {
-    /// Threads to use; the output does not depend on it. [default: all cores]
-    #[arg(short, long, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
-}
-
-impl Jobs {
-    pub fn count(&self) -> usize {
-        self.jobs
-            .or_else(|| std::thread::available_parallelism().ok())
-            .map_or(1, NonZeroUsize::get)
-    }
-}
-
-pub fn parse_size(text: &str) -> Result<u64, &'static str> {
-    sillage_model::units::parse_size(text).ok_or("expected a size such as 500M or 200G")
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

@@ -1,100 +1,36 @@
-//! The arguments that say how traces are read, and opening them by those.
+//! Opening traces as the input flags say.
 
+use std::ops::{Deref, DerefMut};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use sillage_flow::Flow;
 use sillage_live::Address;
 use sillage_model::Notice;
-use sillage_model::units::parse_duration;
-use sillage_open::{Options, SideBand, Spools};
-use sillage_system::{Assumptions, Map, Misfit, System};
+use sillage_open::{SideBand, Spools};
+use sillage_program::input::{BareArgs, InputArgs, PlatformArgs};
+use sillage_system::{Map, Misfit, System};
 
-use crate::args::{CodeArgs, Jobs, StampArgs, existing, parse_size};
-use crate::commands::flow::BareArgs;
 use crate::report::Failure;
 
 #[derive(Args)]
-#[command(next_help_heading = "Input")]
 pub struct Input {
-    /// Read the input as this format instead of judging by its content.
-    #[arg(long, value_name = "FORMAT", ignore_case = true)]
-    input_format: Option<InputFormat>,
-    /// The metadata for CTF streams that have none beside them.
-    #[arg(long, value_name = "FILE")]
-    metadata: Option<PathBuf>,
-    /// Which events are switches, interrupts, names and times: a TOML file, or cortex-m, freertos, rtems,
-    /// zephyr or zephyr-instrumentation. [default: the built-in map that fits]
-    #[arg(long, value_name = "FILE")]
-    map: Option<PathBuf>,
-    /// A folder of TOML files that describe your own events. [default: $SILLAGE_ENTRIES]
-    #[arg(long, value_name = "DIR", value_parser = existing)]
-    entries: Option<PathBuf>,
-    /// A copy of tracefs or of its `events` folder, for the formats that a cut perf.data or
-    /// trace.dat lacks.
-    #[arg(long, value_name = "DIR", value_parser = existing)]
-    pub tracefs: Option<PathBuf>,
-    /// Take perf's side-band records (mappings, names, forks, switches) for events too.
-    #[arg(long)]
-    side_band: bool,
-    /// Move one trace's times, as in `ust=-3us`. May be repeated.
-    #[arg(long, value_name = "TRACE=DURATION", value_parser = parse_shift)]
-    shift: Vec<(PathBuf, i128)>,
-    /// The most that an archive may unpack to.
-    #[arg(long, value_name = "SIZE", default_value = "64G", value_parser = parse_size)]
-    max_unpacked: u64,
     #[command(flatten)]
-    pub stamps: StampArgs,
-    #[command(flatten)]
-    pub jobs: Jobs,
-    #[command(flatten)]
-    pub code: CodeArgs,
-    #[command(flatten)]
-    pub platform: PlatformArgs,
+    args: InputArgs,
 }
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
-enum InputFormat {
-    Ctf,
-    Rtems,
-    Perf,
-    TraceDat,
-    FtraceText,
-    IntelPt,
-    /// A CoreSight snapshot.
-    Snapshot,
-    /// The bytes of an ITM, as saved from SWO with the formatter off.
-    Itm,
-    /// The bytes of an STM, with no frames.
-    Stm,
+impl Deref for Input {
+    type Target = InputArgs;
+
+    fn deref(&self) -> &InputArgs {
+        &self.args
+    }
 }
 
-#[derive(Args)]
-#[command(next_help_heading = "What recorded the trace, where it does not say or is wrong")]
-pub struct PlatformArgs {
-    /// The kernel's release, such as 4.4.3.
-    #[arg(long, value_name = "RELEASE")]
-    kernel: Option<String>,
-    /// Such as lttng-2.13.9, perf, ftrace, rtems or zephyr.
-    #[arg(long)]
-    tracer: Option<String>,
-    /// Such as x86-64, arm64 or mips.
-    #[arg(long)]
-    arch: Option<String>,
-    /// The layout of sched_switch's prev_state: raw-old, raw-new, index, shifted or report.
-    #[arg(long, value_name = "LAYOUT")]
-    state_layout: Option<String>,
-}
-
-impl PlatformArgs {
-    pub fn assumptions(&self) -> Assumptions {
-        Assumptions {
-            kernel: self.kernel.clone(),
-            tracer: self.tracer.clone(),
-            arch: self.arch.clone(),
-            state_layout: self.state_layout.clone(),
-        }
+impl DerefMut for Input {
+    fn deref_mut(&mut self) -> &mut InputArgs {
+        &mut self.args
     }
 }
 
@@ -114,10 +50,7 @@ impl Input {
         bare: &BareArgs,
         paths: &[PathBuf],
     ) -> Result<(System, Option<Arc<Flow>>, Spools), Failure> {
-        let options = Options {
-            bare: bare.settings(self.stamps.timestamp_freq),
-            ..self.options(false, SideBand::None)
-        };
+        let options = self.options_with(bare);
         let (mut system, spools) = self.open_for_states(paths)?;
         let (notices, mut more) = (&mut system.recording.notices, Vec::new());
         // Looking for one takes a pass over the file, which most recordings are spared.
@@ -143,13 +76,7 @@ impl Input {
 
     /// Gives the catalogue the user's own entries, and reports their mistakes.
     pub fn add_entries(&self) {
-        static ONCE: std::sync::Once = std::sync::Once::new();
-        let usual = std::env::var_os("SILLAGE_ENTRIES").filter(|it| !it.is_empty());
-        if let Some(folder) = self.entries.clone().or(usual.map(PathBuf::from)) {
-            ONCE.call_once(|| {
-                _ = crate::report::show_briefly(&sillage_catalog::add_entries(&folder))
-            });
-        }
+        crate::report::show_briefly(&self.load_entries());
     }
 
     /// The flags that another command needs to read the same traces in the same way.
@@ -199,37 +126,6 @@ impl Input {
         let code = self.code.elf.iter().chain(&self.code.kallsyms);
         let all = paths.iter().chain(traces).chain(streams);
         all.chain(named).chain(code).cloned().collect()
-    }
-
-    pub fn options(&self, metadata_only: bool, side_band: SideBand) -> Options {
-        let mut options = Options {
-            metadata_only,
-            metadata: self.metadata.clone(),
-            format: self.input_format.map(|format| match format {
-                InputFormat::Ctf => sillage_open::Format::Ctf,
-                InputFormat::Rtems => sillage_open::Format::Rtems,
-                InputFormat::Perf => sillage_open::Format::Perf,
-                InputFormat::TraceDat => sillage_open::Format::TraceDat,
-                InputFormat::FtraceText => sillage_open::Format::FtraceText,
-                InputFormat::IntelPt => sillage_open::Format::IntelPt,
-                InputFormat::Snapshot => sillage_open::Format::Snapshot,
-                InputFormat::Itm => sillage_open::Format::Itm,
-                InputFormat::Stm => sillage_open::Format::Stm,
-            }),
-            tracefs: self.tracefs.clone(),
-            sources: self.code.sources(),
-            side_band: if self.side_band {
-                SideBand::All
-            } else {
-                side_band
-            },
-            jobs: self.jobs.count(),
-            shifts: self.shift.clone(),
-            ..Options::default()
-        };
-        options.limits.bytes = self.max_unpacked;
-        options.bare.hertz = self.stamps.timestamp_freq;
-        options
     }
 
     pub fn load_map(&self) -> Result<Option<Map>, Failure> {
@@ -291,14 +187,4 @@ impl Input {
         );
         sillage_index::Key::new(&files, &format!("{options:?}"))
     }
-}
-
-fn parse_shift(text: &str) -> Result<(PathBuf, i128), String> {
-    let (trace, duration) = text.rsplit_once('=').ok_or("expected TRACE=DURATION")?;
-    let duration = parse_duration(duration.trim()).or_else(|| duration.trim().parse().ok());
-    let duration = duration.filter(|&nanoseconds| i64::try_from(nanoseconds).is_ok());
-    Ok((
-        trace.into(),
-        duration.ok_or("expected a duration such as -1.5ms after the =")?,
-    ))
 }

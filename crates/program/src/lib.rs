@@ -3,3 +3,4 @@
 pub mod cleanup;
 pub mod columns;
 pub mod data;
+pub mod input;

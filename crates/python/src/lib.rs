@@ -53,15 +53,15 @@ impl Trace {
         let [metadata, map, symfs, kallsyms] = files;
         let jobs =
             jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
-        let opening = Opening {
+        let mut opening = Opening {
             paths,
-            metadata,
             map,
-            symfs,
-            elf,
-            kallsyms,
             jobs,
+            ..Opening::default()
         };
+        opening.options.metadata = metadata;
+        let sources = &mut opening.options.sources;
+        (sources.symfs, sources.elf, sources.kallsyms) = (symfs, elf, kallsyms);
         let source = waiting::apart(py, |_| opening.open())?.map_err(TraceError::new_err)?;
         warn(py, source.warnings())?;
         Ok(Self(Arc::new(source)))

@@ -233,8 +233,9 @@ impl Export {
         )
         .map_err(message)?;
         destination.spare(&self.traces).map_err(message)?;
+        let shifts = self.input.args.shift.clone();
         // The passes run side by side, each on one thread.
-        let source = self.input.open(self.traces.clone(), 1)?;
+        let source = self.input.open(self.traces.clone(), shifts, 1)?;
         let tables = destination
             .fill(|folder| Ok(write(&source, folder, self.input.jobs())?))
             .map_err(message)?;

@@ -16,7 +16,8 @@ use std::process::ExitCode;
 use std::sync::{Mutex, PoisonError};
 
 use clap::{Args, Parser};
-use sillage_model::Severity;
+use sillage_model::{Notice, Severity};
+use sillage_program::input::{BareArgs, InputArgs};
 use sillage_render::escape::for_terminal;
 use sillage_tables::{Damage, Opening, Source};
 
@@ -33,44 +34,33 @@ enum Command {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Input")]
 struct Input {
-    /// The metadata for CTF streams that have none beside them.
-    #[arg(long, value_name = "FILE")]
-    metadata: Option<PathBuf>,
-    /// Which events are switches, interrupts, names and times.
-    #[arg(long, value_name = "FILE|NAME")]
-    map: Option<PathBuf>,
-    /// The folder below which the recorded paths of binaries are.
-    #[arg(long, value_name = "DIR")]
-    symfs: Option<PathBuf>,
-    /// A binary that ran. May be repeated.
-    #[arg(long, value_name = "FILE")]
-    elf: Vec<PathBuf>,
-    /// The kernel's symbols.
-    #[arg(long, value_name = "FILE")]
-    kallsyms: Option<PathBuf>,
-    /// Threads. [default: all cores]
-    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
-    jobs: Option<u16>,
+    #[command(flatten)]
+    args: InputArgs,
+    #[command(flatten)]
+    bare: BareArgs,
 }
+
+/// A trace's path, and the nanoseconds to add to its times.
+type Shift = (PathBuf, i128);
 
 impl Input {
     fn jobs(&self) -> usize {
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        self.jobs
-            .map_or_else(cores, usize::from)
-            .min(sillage_model::pipeline::MAX_JOBS)
+        let count = self.args.jobs.count();
+        count.min(sillage_model::pipeline::MAX_JOBS)
     }
 
-    fn open(&self, paths: Vec<PathBuf>, jobs: usize) -> Result<Source, String> {
+    /// `shifts` are those of `--shift` that concern these paths.
+    fn open(&self, paths: Vec<PathBuf>, shifts: Vec<Shift>, jobs: usize) -> Result<Source, String> {
+        let mistakes = self.args.load_entries();
+        warn(mistakes.iter().map(Notice::to_string).collect(), false);
+        let mut options = self.args.options_with(&self.bare);
+        options.shifts = shifts;
         let opening = Opening {
             paths,
-            metadata: self.metadata.clone(),
-            map: self.map.clone(),
-            symfs: self.symfs.clone(),
-            elf: self.elf.clone(),
-            kallsyms: self.kallsyms.clone(),
+            options,
+            map: self.args.map.clone(),
+            assumptions: self.args.platform.assumptions(),
             jobs,
         };
         let source = opening.open()?;

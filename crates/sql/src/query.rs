@@ -79,15 +79,29 @@ impl Query {
             self.input.jobs(),
             Vec::from_iter(self.words.into_iter().map(PathBuf::from)),
         );
-        let named = self
-            .trace
-            .into_iter()
-            .map(|(name, path)| (Some(name), vec![path]));
+        // A shift is for the `--trace` that it names, or else for the traces that have no name.
+        let (mut named, mut shifts) = (Vec::new(), self.input.args.shift.clone());
+        for (name, path) in self.trace {
+            let own = shifts.extract_if(.., |it| it.0.to_string_lossy().to_lowercase() == name);
+            // The empty path stands for all that is opened.
+            let own = Vec::from_iter(own.map(|(_, by)| (PathBuf::new(), by)));
+            named.push((Some(name), vec![path], own));
+        }
+        if let Some((path, _)) = shifts.first()
+            && paths.is_empty()
+        {
+            return Err(format!(
+                "--shift {}: no --trace has this name",
+                path.display()
+            ));
+        }
         let all = (!paths.is_empty())
-            .then_some((None, paths))
+            .then_some((None, paths, shifts))
             .into_iter()
             .chain(named);
-        let sources = all.map(|(name, paths)| Ok((name, Arc::new(self.input.open(paths, jobs)?))));
+        let sources = all.map(|(name, paths, shifts)| {
+            Ok((name, Arc::new(self.input.open(paths, shifts, jobs)?)))
+        });
         let sources = sources.collect::<Result<Vec<_>, String>>()?;
         if sources.is_empty() {
             return Err("no trace was given; the usage is: sillage sql QUERY TRACE".into());

@@ -80,6 +80,41 @@ fn traces_have_names_of_their_own() {
 }
 
 #[test]
+fn a_shift_moves_only_the_trace_that_it_names() {
+    let query =
+        "SELECT (SELECT min(time_ns) FROM b.events) - (SELECT min(time_ns) FROM events) AS n";
+    let named = format!("--trace=b={RTEMS}");
+    let moved = |shift: &str| rows(query, &[RTEMS, &named, "--shift", shift]);
+    assert_eq!(moved("B=3us"), json!([{ "n": 3000 }]));
+    assert_eq!(moved("rtems-fatal-dump.log=3us"), json!([{ "n": -3000 }]));
+    assert!(refusal(&["sql", query, &named, "--shift=c=3us"]).contains("no --trace has this name"));
+}
+
+#[test]
+fn queries_and_exports_take_the_input_flags() {
+    let folder = tempfile::tempdir().unwrap();
+    let out = folder.path().join("out");
+    let query = ["sql", "SELECT 1", KERNEL];
+    let export = [
+        "convert",
+        KERNEL,
+        "--to=parquet",
+        "-o",
+        out.to_str().unwrap(),
+    ];
+    for command in [&query[..], &export[..]] {
+        for (flag, said) in [
+            ("--arch=zebra", "unknown architecture"),
+            ("--shift=zebra=1s", "cannot shift this"),
+            ("--max-unpacked=1K", "limit"),
+        ] {
+            let refused = refusal(&[command, &[flag][..]].concat());
+            assert!(refused.contains(said), "{flag}: {refused}");
+        }
+    }
+}
+
+#[test]
 fn a_mistake_has_its_place_and_the_nearest_name() {
     let said = |query| refusal(&["sql", query, RTEMS]);
     assert_eq!(

@@ -1,5 +1,6 @@
 //! The tables of an instruction trace.
 
+use sillage::flow::{IntelPt, Options};
 use sillage_flow::calls::{Exit, Functions, Listener, Stack, Tracker};
 use sillage_flow::{Faults, Flow, Reader};
 use sillage_model::Severity;
@@ -117,18 +118,40 @@ pub static CALLS: Definition = Definition {
     ],
 };
 
+/// As much of `options` as the crate `sillage` takes.
+fn public_options(options: &sillage_open::Options) -> Options {
+    let (sources, bare) = (&options.sources, &options.bare);
+    let (mut all, mut intel_pt) = (Options::new(), IntelPt::new());
+    all = sources.symfs.iter().fold(all, |all, it| all.symfs(it));
+    all = sources.elf.iter().fold(all, |all, it| all.elf(it));
+    all = sources
+        .kallsyms
+        .iter()
+        .fold(all, |all, it| all.kallsyms(it));
+    for (file, address) in &bare.loads {
+        all = all.load(file, *address);
+    }
+    if let Some(hertz) = bare.hertz {
+        all = all.timestamp_hertz(hertz);
+    }
+    if let Some((frequency, (ebx, eax))) = bare.mtc_frequency.zip(bare.crystal_ratio) {
+        intel_pt = intel_pt.mtc(frequency, ebx, eax);
+    }
+    if let Some(ratio) = bare.nominal_ratio {
+        intel_pt = intel_pt.nominal_ratio(ratio);
+    }
+    if let Some((family, model)) = bare.cpu {
+        intel_pt = intel_pt.cpu_model(family, model);
+    }
+    all.intel_pt(intel_pt)
+}
+
 pub fn branches(reading: &mut Reading<'_>) -> Result<(), String> {
     let Some(mut out) = reading.writer(&BRANCHES) else {
         return Ok(());
     };
-    let (opening, mut options) = (&reading.source.opening, sillage::flow::Options::new());
-    options = opening.symfs.iter().fold(options, |all, it| all.symfs(it));
-    options = opening.elf.iter().fold(options, |all, it| all.elf(it));
-    options = opening
-        .kallsyms
-        .iter()
-        .fold(options, |all, it| all.kallsyms(it));
-    let flow = options
+    let opening = &reading.source.opening;
+    let flow = public_options(&opening.options)
         .open(opening.flow_path()?)
         .map_err(|it| it.to_string())?;
     let mut cursor = flow.branches();

@@ -6,20 +6,19 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use sillage_analysis::{Cast, Pass, listing};
 use sillage_model::{Notice, Recording, Severity};
-use sillage_open::{OpenFlow, Options, SideBand, Sources, Spools};
+use sillage_open::{OpenFlow, Options, SideBand, Spools};
 use sillage_system::{Assumptions, Map, Misfit, System};
 
 use crate::Damage;
 
-/// What the command line's flags of the same names say.
+/// What the command line's input flags say.
 #[derive(Clone, Default)]
 pub struct Opening {
     pub paths: Vec<PathBuf>,
-    pub metadata: Option<PathBuf>,
+    /// Its `jobs` give way to those below.
+    pub options: Options,
     pub map: Option<PathBuf>,
-    pub symfs: Option<PathBuf>,
-    pub elf: Vec<PathBuf>,
-    pub kallsyms: Option<PathBuf>,
+    pub assumptions: Assumptions,
     pub jobs: usize,
 }
 
@@ -39,18 +38,15 @@ fn errors_of(notices: Vec<Notice>) -> String {
 }
 
 impl Opening {
-    fn options(&self, side_band: SideBand) -> Options {
+    /// With `side_band`, unless the user has asked for more.
+    fn options_with(&self, side_band: SideBand) -> Options {
         Options {
-            metadata: self.metadata.clone(),
-            sources: Sources {
-                symfs: self.symfs.clone(),
-                elf: self.elf.clone(),
-                kallsyms: self.kallsyms.clone(),
-                ..Sources::default()
+            side_band: match self.options.side_band {
+                SideBand::None => side_band,
+                asked => asked,
             },
-            side_band,
             jobs: self.jobs,
-            ..Options::default()
+            ..self.options.clone()
         }
     }
 
@@ -61,7 +57,7 @@ impl Opening {
             .map(Map::load)
             .transpose()
             .map_err(errors_of)?;
-        match System::checked(recording, &Assumptions::default(), map.as_ref()) {
+        match System::checked(recording, &self.assumptions, map.as_ref()) {
             Ok(system) => Ok((system, spools)),
             Err(Misfit::Map(mistakes)) => Err(errors_of(mistakes)),
             Err(Misfit::Assumption(message)) => Err(message),
@@ -70,14 +66,18 @@ impl Opening {
 
     pub(crate) fn flow_path(&self) -> Result<&PathBuf, String> {
         match &self.paths[..] {
-            [path] => Ok(path),
+            [path] if self.options.shifts.is_empty() => Ok(path),
+            [_] => Err("--shift does not move an instruction trace".into()),
             _ => Err("an instruction trace must be opened alone".into()),
         }
     }
 
     pub(crate) fn flow(&self) -> Result<OpenFlow, String> {
-        sillage_open::flow(self.flow_path()?.clone(), &self.options(SideBand::None))
-            .map_err(errors_of)
+        sillage_open::flow(
+            self.flow_path()?.clone(),
+            &self.options_with(SideBand::None),
+        )
+        .map_err(errors_of)
     }
 
     /// Fails with the file, the place and the cause, if nothing can be read.
@@ -85,7 +85,7 @@ impl Opening {
         if self.paths.is_empty() {
             return Err("no path was given".into());
         }
-        let options = self.options(SideBand::None);
+        let options = self.options_with(SideBand::None);
         let mut opened = sillage_open::open(&self.paths, &options).map_err(errors_of)?;
         let notices = &mut opened.0.notices;
         let has_flow = notices.iter().any(|it| it.code == Notice::HARDWARE_TRACE);
@@ -108,7 +108,7 @@ impl Source {
         let reopened = self.with_switches.get_or_init(|| {
             let mut traces = self.system.recording.traces.iter();
             traces.find(|trace| trace.format.starts_with("perf"))?;
-            let options = self.opening.options(SideBand::Switches);
+            let options = self.opening.options_with(SideBand::Switches);
             self.opening
                 .system(sillage_open::open(&self.opening.paths, &options).ok()?)
                 .ok()

@@ -19,8 +19,9 @@ use crate::Outcome;
 use crate::progress::{Progress, Spinner};
 use crate::report::{self, Failure};
 use args::Show;
-pub use args::{BareArgs, Flow, Weight};
+pub use args::{Flow, Weight};
 use export::Destination;
+pub use sillage_program::input::BareArgs;
 
 /// What every way of showing a flow starts from.
 pub struct Request<'a> {
