@@ -4,7 +4,7 @@ use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use sillage_model::leftovers;
+use sillage_model::leftovers::TempFolder;
 
 use crate::report::Failure;
 
@@ -39,9 +39,9 @@ impl Destination {
             _ if !force && path.symlink_metadata().is_ok() => {
                 refuse("this exists already; name another output, or give --force")
             }
-            _ => match staging(&path) {
+            _ => match TempFolder::beside(&path) {
                 Ok(_) => Ok(Self::File { path, force }),
-                Err(cause) => refuse(&format!("cannot write in its folder: {}", cause.kind())),
+                Err(cause) => refuse(&format!("cannot write in its folder: {cause}")),
             },
         }
     }
@@ -67,23 +67,18 @@ impl Destination {
     }
 }
 
-fn staging(path: &Path) -> io::Result<tempfile::NamedTempFile> {
-    let mut builder = tempfile::Builder::new();
-    // Those of any new file, where a temporary one is private.
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    let file = (builder.prefix(".sillage-")).tempfile_in(path.parent().unwrap_or(path))?;
-    leftovers::remember(file.path());
-    Ok(file)
-}
-
-fn replace<T>(
+/// A link at `path` is replaced, not followed.
+pub fn replace<T>(
     path: &Path,
     force: bool,
     write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<T>,
 ) -> io::Result<T> {
-    sillage_program::cleanup::survive_size_limit();
-    let mut file = staging(path)?;
+    let mut builder = tempfile::Builder::new();
+    // Those of any new file, where a temporary one is private.
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    let staging = TempFolder::beside(path)?;
+    let mut file = builder.prefix("new").tempfile_in(staging.path())?;
     let written = write(file.as_file_mut())?;
     match force {
         true => file.persist(path)?,

@@ -168,7 +168,6 @@ impl Following {
         settings: Settings,
         assumptions: Assumptions,
     ) -> Result<Self, Vec<Notice>> {
-        sillage_program::cleanup::survive_size_limit();
         Ok(Self {
             meanings: Arc::new(Meanings {
                 assumptions,

@@ -4,8 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use sillage_model::leftovers;
-use tempfile::TempDir;
+use sillage_model::leftovers::{self, TempFolder};
 
 use crate::Error;
 use crate::framing::MAGIC;
@@ -74,42 +73,42 @@ impl Destination {
 
     /// Fails if nothing can be made beside the output.
     pub fn probe(&self) -> Result<(), Error> {
-        self.sibling().map(drop)
+        Ok(TempFolder::beside(&self.path).map(drop)?)
     }
 
     /// Lets `write` fill a hidden folder beside the output, and then puts that in its place.
     pub fn fill<T>(&self, write: impl FnOnce(&Path) -> Result<T, Error>) -> Result<T, Error> {
-        let staging = self.sibling()?;
-        leftovers::remember(staging.path());
+        let staging = TempFolder::beside(&self.path)?;
         let new = staging.path().join("new");
         fs::create_dir(&new)?;
         let written = write(&new)?;
-        if !self.is_occupied()? {
+        let is_occupied = self.is_occupied()?;
+        leftovers::undisturbed(|| {
+            if is_occupied {
+                return self.exchange_with(&new);
+            }
             // Not every system renames onto an empty folder.
             _ = fs::remove_dir(&self.path);
-            fs::rename(&new, &self.path)?;
-            return Ok(written);
-        }
-        // Not among the leftovers: a signal between the two moves must not cost both traces.
-        let aside = self.sibling()?;
-        let old = aside.path().join("old");
-        fs::rename(&self.path, &old)?;
-        if let Err(error) = fs::rename(&new, &self.path) {
-            if fs::rename(&old, &self.path).is_err() {
-                _ = aside.keep();
-            }
-            return Err(error.into());
-        }
-        leftovers::remember(aside.path());
+            fs::rename(&new, &self.path)
+        })?;
         Ok(written)
     }
 
-    fn sibling(&self) -> Result<TempDir, Error> {
-        let parent = self.path.parent().unwrap_or(&self.path);
-        let sibling = tempfile::Builder::new()
+    fn exchange_with(&self, new: &Path) -> io::Result<()> {
+        // No later run removes this: a kill between the two moves must not cost both traces.
+        let aside = tempfile::Builder::new()
             .prefix(".sillage-")
-            .tempdir_in(parent);
-        Ok(sibling.map_err(|error| io::Error::from(error.kind()))?)
+            .tempdir_in(self.path.parent().unwrap_or(&self.path))?;
+        let old = aside.path().join("old");
+        fs::rename(&self.path, &old)?;
+        if let Err(error) = fs::rename(new, &self.path) {
+            if fs::rename(&old, &self.path).is_err() {
+                _ = aside.keep();
+            }
+            return Err(error);
+        }
+        _ = fs::rename(&old, new);
+        Ok(())
     }
 
     fn refuse(&self, why: &str) -> Error {

@@ -150,6 +150,7 @@ impl PerfFile {
                 *part = unpack(part, order, options.max_unpacked, notices).map_err(|cause| {
                     let message = format!("cannot unpack this into a temporary file: {cause}");
                     Notice::new(Severity::Error, "cannot-unpack", &part.shown, message)
+                        .with_help("set TMPDIR to a writable folder with enough room")
                 })?;
             }
         }

@@ -49,7 +49,10 @@ pub fn unpack(
     };
     _ = Walker::new(part, order).walk(u64::MAX, &mut unpacker);
     match unpacker.failure.take() {
-        Some((offset, cause)) if cause.kind() == io::ErrorKind::FileTooLarge => {
+        // The system's own limit on a file's size is as a full disk.
+        Some((offset, cause))
+            if cause.kind() == io::ErrorKind::FileTooLarge && cause.raw_os_error().is_none() =>
+        {
             let limit = unpacker.limit;
             let message = format!(
                 "the records unpack to more than the limit of {limit} bytes; the rest is left out"

@@ -46,9 +46,12 @@ pub fn on_signals() {
     use std::io::IsTerminal;
     use std::time::{Duration, Instant};
 
-    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 
     const ONE_REQUEST: Duration = Duration::from_secs(1);
+
+    // A limit on a file's size must fail the write, as a full disk does, and not end the program.
+    _ = signal_hook::flag::register(SIGXFSZ, Default::default());
 
     // Under nohup, which leaves no terminal on these two, a hang-up must stay ignored.
     let has_terminal = std::io::stdout().is_terminal() || std::io::stderr().is_terminal();
@@ -90,12 +93,4 @@ pub fn on_signals() {
             std::process::exit(0xc000_013a_u32.cast_signed());
         }
     });
-}
-
-/// A limit on a file's size must fail the write, as a full disk does, and not end the program.
-pub fn survive_size_limit() {
-    #[cfg(unix)]
-    {
-        _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
-    }
 }

@@ -18,8 +18,8 @@ use datafusion::sql::sqlparser::ast;
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer};
 use futures::StreamExt;
+use sillage_model::leftovers::TempFolder;
 use sillage_tables::{Source, type_name};
-use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
 use crate::catalog::Tables;
@@ -38,7 +38,7 @@ pub struct Engine {
     context: SessionContext,
     traces: Vec<(String, Arc<Tables>)>,
     style: Style,
-    _spills: TempDir,
+    _spills: TempFolder,
 }
 
 fn texts<const N: usize>(names: [&str; N], rows: &[[Option<String>; N]]) -> Answer<RecordBatch> {
@@ -60,11 +60,8 @@ impl Engine {
         jobs: usize,
         style: Style,
     ) -> Result<Self, String> {
-        let spills = tempfile::Builder::new()
-            .prefix("sillage-")
-            .tempdir()
-            .map_err(|it| format!("TMPDIR: {it}"))?;
-        sillage_model::leftovers::remember(spills.path());
+        let spills =
+            TempFolder::new_in(&std::env::temp_dir()).map_err(|it| format!("TMPDIR: {it}"))?;
         let pool = TrackConsumersPool::new(FairSpillPool::new(memory), NonZeroUsize::MIN);
         let environment = RuntimeEnvBuilder::new()
             .with_memory_pool(Arc::new(pool))

@@ -225,7 +225,6 @@ impl Export {
             Error::Refused(why) => why,
             Error::Write(cause) => format!("cannot write {}: {cause}", self.output.display()),
         };
-        sillage_program::cleanup::survive_size_limit();
         let destination = Destination::of_kind(
             &self.output,
             self.force,

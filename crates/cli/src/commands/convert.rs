@@ -74,7 +74,6 @@ impl Convert {
             return Err(Failure::Usage(why.into()));
         }
         let failure = |error| ctf::failure(error, &self.output);
-        sillage_program::cleanup::survive_size_limit();
         let destination = Destination::new(&self.output, self.force).map_err(failure)?;
         let (system, _spools) = self.input.open(&self.traces.paths)?;
         let inputs = self.input.files(&self.traces.paths, &system);

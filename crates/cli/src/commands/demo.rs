@@ -1,7 +1,7 @@
 //! `sillage demo`.
 
 use clap::{Args, FromArgMatches};
-use sillage_model::leftovers;
+use sillage_model::leftovers::TempFolder;
 
 use super::view::{Serving, View};
 use crate::Outcome;
@@ -19,10 +19,16 @@ pub struct Demo {
 
 impl Demo {
     pub fn run(self) -> Outcome {
-        let folder = tempfile::Builder::new().prefix("sillage-demo-").tempdir()?;
-        leftovers::remember(folder.path());
+        let parent = std::env::temp_dir();
+        let no_room = |cause: std::io::Error| {
+            Failure::Usage(format!(
+                "cannot write the sample in {}: {cause}; TMPDIR names another folder",
+                parent.display()
+            ))
+        };
+        let folder = TempFolder::new_in(&parent).map_err(no_room)?;
         let path = folder.path().join(NAME);
-        std::fs::write(&path, SAMPLE)?;
+        std::fs::write(&path, SAMPLE).map_err(no_room)?;
         let words = ["view".as_ref(), "--no-cache".as_ref(), path.as_os_str()];
         let matches = View::augment_args(clap::Command::new("view")).try_get_matches_from(words);
         let view = matches.and_then(|it| View::from_arg_matches(&it));

@@ -1,6 +1,6 @@
 //! `sillage init`.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -8,6 +8,7 @@ use sillage_layout::starter::FILES;
 use sillage_render::escape::for_terminal;
 
 use crate::Outcome;
+use crate::destination::replace;
 use crate::report::{Failure, Status};
 
 /// Start a CTF tracer of your own: commented metadata, a small C writer, and an example.
@@ -54,10 +55,6 @@ impl Init {
 
     fn write(&self, path: &Path, text: &str) -> io::Result<()> {
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
-        // A link is replaced, not followed.
-        if self.force && path.symlink_metadata().is_ok() {
-            fs::remove_file(path)?;
-        }
-        File::create_new(path)?.write_all(text.as_bytes())
+        replace(path, self.force, |out| out.write_all(text.as_bytes()))
     }
 }

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
+use sillage_model::leftovers::TempFolder;
 use sillage_model::{Notice, Recording, Severity};
 use sillage_tracefs::Options;
 
@@ -31,17 +32,19 @@ pub fn read(
     };
     let (mut block, mut first_loss) = (Vec::new(), None);
     let mut copy = || -> io::Result<_> {
-        let mut copy = tempfile::NamedTempFile::new()?;
+        let folder = TempFolder::new_in(&std::env::temp_dir())?;
+        let path = folder.path().join("text");
+        let mut copy = File::create(&path)?;
         while blocks.position < text.end {
             let loss = blocks.read(file, &mut block);
             first_loss = first_loss.take().or(loss);
             copy.write_all(&block)?;
         }
-        Ok(copy)
+        Ok((folder, path))
     };
     let error = |code, message| Notice::new(Severity::Error, code, shown, message);
     match copy() {
-        Ok(copy) => crate::text::read(copy.path(), shown, options, recording),
+        Ok((_folder, path)) => crate::text::read(&path, shown, options, recording),
         Err(cause) => recording.notices.push(error(
             "temporary-file",
             format!("cannot write a temporary file for its text: {cause}"),

@@ -5,6 +5,8 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Component, Path, PathBuf};
 
+use sillage_model::leftovers::TempFolder;
+
 use super::{Damage, Limit, Limits, Spool, SpoolError};
 
 /// Levels of folders in a member's path.
@@ -32,15 +34,10 @@ impl Folder {
     }
 
     pub fn new_in(parent: PathBuf, archive: &str, limits: Limits) -> Result<Self, SpoolError> {
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let folder = builder.prefix("sillage-").tempdir_in(&parent);
-        let folder = folder.map_err(|source| SpoolError::Write {
+        let folder = TempFolder::new_in(&parent).map_err(|source| SpoolError::Write {
             folder: parent,
             source,
         })?;
-        sillage_model::leftovers::remember(folder.path());
         Ok(Self {
             spool: Spool {
                 folder,

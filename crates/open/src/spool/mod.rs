@@ -17,7 +17,7 @@ use std::fs::File;
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 
-use tempfile::TempDir;
+use sillage_model::leftovers::TempFolder;
 
 use decompress::Decompressor;
 pub use error::{Damage, Limit, SpoolError};
@@ -51,7 +51,7 @@ impl Default for Limits {
 /// A temporary folder, which is removed when this is dropped.
 #[derive(Debug)]
 pub struct Spool {
-    folder: TempDir,
+    folder: TempFolder,
     file: Option<PathBuf>,
     damage: Vec<Damage>,
     notes: Vec<String>,

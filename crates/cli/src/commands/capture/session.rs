@@ -15,7 +15,6 @@ use crate::{Outcome, cleanup};
 
 pub fn run(args: &Capture, url: &Url) -> Outcome {
     let (output, live) = (&args.output, &args.live);
-    sillage_program::cleanup::survive_size_limit();
     let destination = Destination::new(output, args.force).map_err(|it| failure(it, output))?;
     let client = Client::attach(
         url,
