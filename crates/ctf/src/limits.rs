@@ -12,6 +12,12 @@ pub const EMPTY_ELEMENTS: u64 = 1 << 16;
 /// Stream files that are kept open. The others are opened for each read.
 pub const OPEN_FILES: usize = 128;
 
+/// [`OPEN_FILES`], or fewer if the process would have too few left for its workers and its output.
+pub fn open_files() -> usize {
+    let spare = sillage_model::most_open_files().saturating_sub(32) / 2;
+    spare.min(OPEN_FILES as u64) as usize
+}
+
 /// Streams in one file that are read apart and merged by time, each in a pass of its own. A file
 /// with more is read in its own order.
 pub const STREAMS_IN_FILE: usize = 256;

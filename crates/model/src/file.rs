@@ -31,6 +31,15 @@ pub fn read_text(input: impl Read, most: u64) -> io::Result<Option<String>> {
     Ok(fits.then(|| encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
 }
 
+/// How many files this process may have open at once.
+pub fn most_open_files() -> u64 {
+    #[cfg(unix)]
+    let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
+    #[cfg(not(unix))]
+    let limit = None;
+    limit.unwrap_or(u64::MAX)
+}
+
 /// What is still needed of the bytes that a live source has sent. Offsets count from its first.
 #[derive(Clone, Debug, Default)]
 pub struct Backlog {

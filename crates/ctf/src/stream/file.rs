@@ -46,7 +46,8 @@ impl StreamFile {
     fn open_with(path: PathBuf, shown: PathBuf, has_narrow_counter: bool) -> io::Result<Arc<Self>> {
         let file = File::open(&path)?;
         let size = file.metadata()?.len();
-        let reserve = |open| (open < limits::OPEN_FILES).then_some(open + 1);
+        let most = limits::open_files();
+        let reserve = |open| (open < most).then_some(open + 1);
         let kept = KEPT_OPEN
             .fetch_update(Ordering::Relaxed, Ordering::Relaxed, reserve)
             .is_ok();

@@ -1,11 +1,12 @@
 //! A folder of CTF that is still being written, and perhaps rotated.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fs::Metadata;
+use std::fs::{File, Metadata};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-use sillage_ctf::limits::OPEN_FILES;
+use sillage_ctf::limits::open_files;
 use sillage_ctf::live::{LiveFile, LiveTrace, StreamId, has_stray_name};
 use sillage_ctf::{Folder, Location, MetadataFile};
 use sillage_model::{Harvest, Notice, Severity, Urgency};
@@ -69,6 +70,7 @@ struct Stream {
     heard: Option<Duration>,
     /// As the last scan found it.
     size: u64,
+    has_failed_to_open: bool,
 }
 
 impl Growing {
@@ -221,7 +223,7 @@ impl Growing {
                     .and_modify(|it| (it.tail.path, it.size) = (path.into(), found.len()));
             }
             None => {
-                let tail = Tail::new(id, path.into(), self.streams.len() < OPEN_FILES);
+                let tail = Tail::new(id, path.into(), self.streams.len() < open_files());
                 self.begin(tail, metadata.clone(), intake);
             }
         }
@@ -243,6 +245,7 @@ impl Growing {
             patience: None,
             heard: Some(intake.order.now),
             size: 0,
+            has_failed_to_open: false,
         };
         self.streams.insert(number, stream);
     }
@@ -315,6 +318,9 @@ impl Growing {
         let (bytes, state) = stream
             .tail
             .next_piece(if was_stuck { 0 } else { PIECE_BYTES });
+        if matches!(state, State::Moved) {
+            intake.notices.extend(stream.failure_to_open());
+        }
         let has_ended = match state {
             State::Written(_) => bytes.is_empty() && !was_stuck && (is_gone || next.is_some()),
             State::Moved => is_gone,
@@ -375,6 +381,15 @@ impl Stream {
     /// One that has long been silent is left alone until a scan finds it changed.
     fn may_have_more(&self) -> bool {
         self.heard.is_some() || self.size != self.tail.read
+    }
+
+    /// Once, for a file that is there and cannot be opened.
+    fn failure_to_open(&mut self) -> Option<Notice> {
+        let cause = File::open(&self.tail.path).err()?;
+        let is_news = cause.kind() != ErrorKind::NotFound
+            && !std::mem::replace(&mut self.has_failed_to_open, true);
+        let message = format!("cannot open this stream: {cause}");
+        is_news.then(|| Notice::new(Severity::Error, "unreadable", &self.tail.path, message))
     }
 
     /// Anything may end up beside a trace, and is no damage to it.
