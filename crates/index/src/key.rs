@@ -40,6 +40,20 @@ impl Key {
     pub fn uncached() -> Self {
         Self(None)
     }
+
+    /// The same files may open in part, as on a full disk. `outcome` is a text that then differs.
+    pub fn opened_as(self, outcome: &str) -> Self {
+        Self(self.0.map(|identity| {
+            let mut hash = Sha256::new();
+            hash.update(identity.stamp);
+            add_text(&mut hash, outcome.as_bytes());
+            Arc::new(Identity {
+                name: identity.name,
+                stamp: hash.finalize().into(),
+                was_damaged: AtomicBool::new(false),
+            })
+        }))
+    }
 }
 
 impl Identity {

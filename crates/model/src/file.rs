@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read};
+use std::path::Path;
 use std::sync::Arc;
 
 /// Fills as much of `buffer` as the file still has, and returns how much that is.
@@ -29,6 +30,18 @@ pub fn read_text(input: impl Read, most: u64) -> io::Result<Option<String>> {
     input.take(most.saturating_add(1)).read_to_end(&mut bytes)?;
     let fits = bytes.len() as u64 <= most;
     Ok(fits.then(|| encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
+}
+
+/// Fails if `read` does, or if the file has shrunk meanwhile, which `read` takes for its end.
+pub fn read_unshrunk(path: &Path, read: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+    let before = path.metadata()?.len();
+    read()?;
+    match path.metadata() {
+        Ok(after) if after.len() < before => Err(io::Error::other(
+            "the file became shorter while it was read",
+        )),
+        _ => Ok(()),
+    }
 }
 
 /// How many files this process may have open at once.
@@ -111,5 +124,18 @@ impl Content {
             Self::File(file) => read_at(file, offset, buffer),
             Self::Backlog(backlog) => backlog.read_at(offset, buffer),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_may_grow_but_not_shrink_while_it_is_read() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let resized = |size| read_unshrunk(file.path(), || file.as_file().set_len(size));
+        assert!(resized(8).is_ok() && resized(8).is_ok());
+        assert!(resized(7).unwrap_err().to_string().contains("shorter"));
     }
 }

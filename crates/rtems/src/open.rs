@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Read, Seek};
 use std::ops::Range;
 use std::path::Path;
 
-use sillage_model::{Notice, Recording, Severity};
+use sillage_model::{Notice, Recording, Severity, read_unshrunk};
 
 use crate::format::{Format, SIGNATURE};
 use crate::log::{self, Extraction};
@@ -85,7 +85,7 @@ impl Reader<'_> {
         let length = file.metadata()?.len();
         let Some(start) = first_run(&file, length)? else {
             file.rewind()?;
-            return self.read_log(file);
+            return read_unshrunk(path, || self.read_log(file));
         };
         let origin = Origin {
             path: self.shown.into(),

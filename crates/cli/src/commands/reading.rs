@@ -14,8 +14,8 @@ pub struct Reading<'a> {
     pub times: &'a Times,
     pub jobs: usize,
     pub status: Status,
-    /// A second pass meets the same damage.
-    has_read: bool,
+    /// A later pass meets the same damaged places, and more if a file has shrunk since.
+    reported: u64,
 }
 
 impl<'a> Reading<'a> {
@@ -26,25 +26,24 @@ impl<'a> Reading<'a> {
             times,
             jobs,
             status,
-            has_read: false,
+            reported: 0,
         }
     }
 
     pub fn run<T>(&mut self, read: impl FnOnce(&mut Pass<'_>) -> T) -> T {
         let mut progress = Progress::new(self.system.recording.bytes(), true);
-        let is_first = !std::mem::replace(&mut self.has_read, true);
+        let mut met = 0;
         read(&mut Pass {
             system: self.system,
             jobs: self.jobs,
             see: &mut |batch| {
                 progress.advance(batch.input_bytes);
-                for (_, gap) in batch
-                    .gaps
-                    .iter()
-                    .filter(|(_, gap)| is_first && gap.is_damage())
-                {
-                    progress.suspend(|| report::show(&report::notice_of(gap, self.times)));
-                    self.status = Status::Damaged;
+                for (_, gap) in batch.gaps.iter().filter(|(_, gap)| gap.is_damage()) {
+                    met += 1;
+                    if met > self.reported {
+                        progress.suspend(|| report::show(&report::notice_of(gap, self.times)));
+                        (self.reported, self.status) = (met, Status::Damaged);
+                    }
                 }
             },
         })

@@ -81,7 +81,10 @@ impl View {
         let listener = listen(self.serving.port)?;
         let key = self.input.index_key(paths);
         let (system, flow, _spools) = self.input.open_with_flow(&self.bare, paths)?;
-        report::show_briefly(&system.recording.notices);
+        let recording = &system.recording;
+        report::show_briefly(&recording.notices);
+        let errors = (recording.notices.iter()).filter(|it| it.severity == Severity::Error);
+        let key = key.opened_as(&format!("{} {}", recording.bytes(), errors.count()));
 
         let viewer = Arc::new(Viewer::new(system, flow, title(paths), key, options));
         self.serve(listener, Subject::Stored(Arc::clone(&viewer)), move || {

@@ -26,7 +26,7 @@ mod tests;
 use std::io;
 use std::path::Path;
 
-use sillage_model::{Excerpt, Notice, Place, Recording, Severity};
+use sillage_model::{Excerpt, Notice, Place, Recording, Severity, read_unshrunk};
 use sillage_tracefs::Options;
 
 use columns::MAX_CPUS;
@@ -79,7 +79,8 @@ pub fn read(path: &Path, shown: &Path, options: &Options, recording: &mut Record
         Err(cause) => return recording.notices.push(no_room(cause)),
     };
     let mut last = 0;
-    let outcome = Lines::open(path, u64::MAX, options.max_unpacked).and_then(|mut lines| {
+    let outcome = read_unshrunk(path, || {
+        let mut lines = Lines::open(path, u64::MAX, options.max_unpacked)?;
         while reader.store.failure.is_none()
             && let Some(line) = lines.next()?
         {
