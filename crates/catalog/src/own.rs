@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use serde::Deserialize;
-use sillage_model::{Excerpt, Notice, Place, Severity, read_text};
+use sillage_model::{Excerpt, Notice, Place, Severity, lookalike_hint, read_text};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
@@ -120,7 +120,11 @@ impl Added {
         let leaving = |what, (span, cause)| (span, format!("{cause}; {what} left out"));
         let table = match DeTable::parse(text) {
             Ok(table) => table.into_inner(),
-            Err(error) => return vec![leaving("the file is", placed(&error, 0..0))],
+            Err(error) => {
+                let (span, cause) = placed(&error, 0..0);
+                let cause = lookalike_hint(text, span.start, "TOML").unwrap_or(cause);
+                return vec![leaving("the file is", (span, cause))];
+            }
         };
         let word = |key| table.get(key).and_then(|it| it.get_ref().as_str());
         let (title, source) = (word("title").unwrap_or(stem), word("source").unwrap_or(""));

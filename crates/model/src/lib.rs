@@ -48,6 +48,6 @@ pub use notice::{Excerpt, Notice, Place, Severity};
 pub use recording::{Recording, Stream, Trace};
 pub use source::{Chunk, Packet, Source, StreamReader};
 pub use spans::{OVERLAPPING_SPANS, Span, SpanDecoder, Spans};
-pub use suggest::{closest, did_you_mean};
+pub use suggest::{closest, did_you_mean, lookalike_hint};
 pub use types::{Array, Choice, Integer, Label, Member, Structure, Type};
 pub use value::{Elements, Members, Value, View, WideInteger, load_u32, load_u64, until_null};

@@ -1,4 +1,7 @@
-//! Suggestions for a misspelt name.
+//! Suggestions for a misspelt name, or a character that only looks right.
+
+/// What word processors and web pages put for spaces and quotes.
+const LOOKALIKES: &str = "\u{a0}\u{202f}\u{3000}“”‘’";
 
 /// Up to three of `known` that are close to `wanted`, the closest first.
 pub fn closest<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
@@ -25,6 +28,16 @@ pub fn did_you_mean<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>) 
         none if none.is_empty() => none,
         names => format!("; did you mean {names}?"),
     }
+}
+
+/// For a mistake of syntax at the byte `at` of `text`, if its line has such a character.
+pub fn lookalike_hint(text: &str, at: usize, language: &str) -> Option<String> {
+    let number = text.bytes().take(at).filter(|&byte| byte == b'\n').count();
+    let line = text.lines().nth(number)?;
+    let code = u32::from(line.chars().find(|&c| LOOKALIKES.contains(c))?);
+    Some(format!(
+        "this line has U+{code:04X} where {language} takes a plain space or quote"
+    ))
 }
 
 #[cfg(test)]

@@ -67,7 +67,7 @@ pub(crate) fn hexadecimal(text: &[u8]) -> Option<(u64, &[u8])> {
 pub(crate) fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let text = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text);
     let mut start = 0;
-    let ends = memchr::memchr_iter(b'\n', text).chain([text.len()]);
+    let ends = memchr::memchr2_iter(b'\n', b'\r', text).chain([text.len()]);
     ends.map(move |end| text[std::mem::replace(&mut start, end + 1)..end].trim_ascii())
 }
 

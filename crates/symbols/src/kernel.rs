@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use object::{Endianness, elf};
-use sillage_model::until_null;
+use sillage_model::{read_text, until_null};
 
 use crate::binary::{Binary, Placement};
-use crate::elf::{Elf, build_id_in, read_regular};
+use crate::elf::{Elf, MOST_BYTES, build_id_in, open_regular, read_regular};
 use crate::ranges::Ranges;
 use crate::search::{Search, has_id, is_same_build};
 use crate::{Kallsyms, Symbol};
@@ -117,7 +117,8 @@ impl Kernel {
         symbols.list = lists.into_iter().find_map(|path| {
             // The kinds that perf keeps: code, weak symbols and writable data.
             let is_wanted = |kind: u8| b"TWDB".contains(&kind.to_ascii_uppercase());
-            let list = Kallsyms::parse_kinds(&read_regular(&path)?, is_wanted);
+            let text = read_text(open_regular(&path)?, MOST_BYTES).ok()??;
+            let list = Kallsyms::parse_kinds(text.as_bytes(), is_wanted);
             let shift = self.shift(|name| list.address_of(name));
             if list.is_empty() || shift.is_none() {
                 symbols.useless.get_or_insert(path);

@@ -35,6 +35,12 @@ impl LazyKallsyms {
     pub fn new(read: impl FnOnce() -> Vec<u8> + Send + 'static) -> Self {
         Self(LazyLock::new(Box::new(|| Pieces::new(read()))))
     }
+
+    /// It parses only as far as the first one.
+    pub fn has_symbols(text: &[u8]) -> bool {
+        let mut lines = text.split(|&byte| byte == b'\n');
+        lines.any(|line| !Kallsyms::parse(line).is_empty())
+    }
 }
 
 impl fmt::Debug for LazyKallsyms {

@@ -5,7 +5,9 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use sillage_model::{Code, Event, EventClass, Frame, Notice, Scope, Severity, Value, read_at};
+use sillage_model::{
+    Code, Event, EventClass, Frame, Notice, Scope, Severity, Value, read_at, read_text,
+};
 use sillage_tracefs::{Kernel, LazyKallsyms, MAX_TABLE, Options};
 
 use super::contents::{Contents, Kallsyms};
@@ -32,14 +34,24 @@ fn given_kallsyms(options: &Options, notices: &mut Vec<Notice>) -> Option<PathBu
         notices.push(Notice::new(Severity::Error, "over-limit", path, message));
         return None;
     }
+    if read_given(&path).is_ok_and(|text| !LazyKallsyms::has_symbols(&text)) {
+        let message =
+            "not used: its addresses are hidden as zeros, or it is no list of a kernel's symbols";
+        notices.push(Notice::new(
+            Severity::Warning,
+            "kallsyms-missing",
+            path,
+            message,
+        ));
+        return None;
+    }
     Some(path)
 }
 
 /// A file's size is no bound: that of /proc/kallsyms is 0.
 fn read_given(path: &Path) -> io::Result<Vec<u8>> {
-    let mut text = Vec::new();
-    File::open(path)?.take(MAX_TABLE).read_to_end(&mut text)?;
-    Ok(text)
+    let text = read_text(File::open(path)?.take(MAX_TABLE), MAX_TABLE)?;
+    Ok(text.unwrap_or_default().into_bytes())
 }
 
 impl Stacks {

@@ -4,6 +4,7 @@
 
 use std::path::PathBuf;
 
+use encoding_rs::{Decoder, UTF_8};
 use sillage_model::{Harvest, LiveDecoder, Notice, Recording, Urgency};
 
 use super::input::{Lines, MAX_LINE};
@@ -14,6 +15,7 @@ use super::{is_trace, no_room, notices, trace};
 pub struct LiveText {
     shown: PathBuf,
     reader: Reader,
+    decoder: Decoder,
     /// The start of a line.
     rest: Vec<u8>,
     /// The lines and the bytes before it.
@@ -31,6 +33,8 @@ fn whole_lines(text: &[u8]) -> usize {
 impl LiveText {
     /// Whether the first bytes of a source are of this format.
     pub fn holds(start: &[u8]) -> bool {
+        let (text, ..) = UTF_8.decode(start);
+        let start = text.as_bytes();
         is_trace(Lines::sequel(start[..whole_lines(start)].into(), (0, 0)))
     }
 
@@ -38,6 +42,7 @@ impl LiveText {
         Ok(Self {
             reader: Reader::new(Store::new().map_err(|cause| no_room(cause, &shown))?),
             shown,
+            decoder: UTF_8.new_decoder(),
             rest: Vec::new(),
             passed: (0, 0),
             given: 0,
@@ -47,7 +52,10 @@ impl LiveText {
 
 impl LiveDecoder for LiveText {
     fn feed(&mut self, bytes: &[u8], urgency: Urgency) -> Result<Harvest, Box<Notice>> {
-        self.rest.extend(bytes);
+        let room = self.decoder.max_utf8_buffer_length(bytes.len());
+        let mut text = String::with_capacity(room.unwrap_or_default());
+        _ = self.decoder.decode_to_string(bytes, &mut text, false);
+        self.rest.extend(text.as_bytes());
         let (is_last, mut whole) = (urgency == Urgency::End, whole_lines(&self.rest));
         if is_last || self.rest.len() - whole > MAX_LINE {
             whole = self.rest.len();

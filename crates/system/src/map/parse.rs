@@ -3,7 +3,7 @@
 use std::ops::{Range, RangeInclusive};
 use std::path::Path;
 
-use sillage_model::Notice;
+use sillage_model::{Notice, lookalike_hint};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 use wildmatch::WildMatch;
@@ -16,8 +16,6 @@ pub(super) const MAX_MISTAKES: usize = 50;
 const TOP_KEYS: [&str; 9] = [
     "version", "rtos", "tracer", "threads", "running", "time", "cpu", "advice", "events",
 ];
-/// What word processors and web pages put for spaces and quotes.
-const LOOKALIKES: &str = "\u{a0}\u{202f}\u{3000}“”‘’";
 const TOPICS: [&str; 3] = ["switch", "interrupt", "ready"];
 
 type Item<'a> = Spanned<DeValue<'a>>;
@@ -56,12 +54,9 @@ impl Map {
             let end = (end..text.len()).find(|&at| text.is_char_boundary(at));
             let span = start.unwrap_or(0)..end.unwrap_or(text.len());
             let notice = map.notice("map-syntax", &span, error.message().into());
-            let line = text[..span.start].matches('\n').count();
-            let line = text.lines().nth(line).unwrap_or_default();
-            vec![notice.with_help(match line.chars().find(|&c| LOOKALIKES.contains(c)) {
-                Some(c) => format!("this line has U+{:04X} where TOML takes a plain space or quote", u32::from(c)),
-                None => "a map is TOML: each [table] once, and under it lines such as event = \"task_switched_in\"".into(),
-            })]
+            let usual = "a map is TOML: each [table] once, and under it lines such as event = \"task_switched_in\"";
+            let help = lookalike_hint(text, span.start, "TOML");
+            vec![notice.with_help(help.as_deref().unwrap_or(usual))]
         })?;
         let mut parser = Parser {
             map,

@@ -1,6 +1,7 @@
 //! Cuts a JSON text sequence (RFC 7464) into fragments.
 
 use serde_json::value::RawValue;
+use sillage_model::lookalike_hint;
 
 use super::fragment::Fragment;
 use super::report::Report;
@@ -108,7 +109,9 @@ impl<'a> Splitter<'a> {
             let cause = cause.split(" at line ").next().unwrap_or_default();
             let message = format_args!("fragment {number} is not JSON: {cause}");
             let place = place.map_or(skipped, |bytes| &text[bytes]);
-            self.value(place).error("json-syntax", message);
+            let help = lookalike_hint(place, 0, "JSON");
+            self.report
+                .add(Severity::Error, "json-syntax", place, message, help);
         }
         self.push(self.value(skipped), false);
         &text[end..]
