@@ -7,6 +7,8 @@ mod coresight;
 mod diff;
 mod durations;
 mod explain;
+#[cfg(unix)]
+mod faults;
 mod flow;
 mod flow_export;
 mod ftrace_text;

@@ -5,6 +5,7 @@ mod cache;
 mod calls;
 mod events;
 mod guards;
+mod pitfalls;
 mod states;
 
 use std::io::{BufRead, BufReader, Read, Write};

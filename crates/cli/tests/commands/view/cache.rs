@@ -92,3 +92,32 @@ fn an_unwritable_cache_is_only_a_warning() {
     assert!(notices.contains("cannot be kept"), "{notices}");
     assert!(rows(&served) == rows(&Served::new(trace.path())));
 }
+
+#[test]
+fn two_viewers_may_start_at_once_with_no_cache_folder_yet() {
+    let (trace, folder) = (ping_pong(), tempfile::tempdir().unwrap());
+    let cache = folder.path().join("not/yet");
+    let [first, second] = std::thread::scope(|scope| {
+        let starting = [(); 2].map(|()| scope.spawn(|| open(&cache, &[trace.path()])));
+        starting.map(|thread| thread.join().unwrap())
+    });
+    assert!(rows(&first) == rows(&second));
+    only_file(&cache);
+    assert!(was_cached(&open(&cache, &[trace.path()])));
+}
+
+#[cfg(unix)]
+#[test]
+fn an_index_of_what_opened_in_part_is_not_taken_for_the_whole() {
+    let (trace, folder) = (ping_pong(), tempfile::tempdir().unwrap());
+    let (cache, text) = (folder.path().join("cache"), folder.path().join("text"));
+    fs::write(&text, " t-1 [000] ..... 1.000000: mine: round=1\n").unwrap();
+    let paths = [trace.path(), text.to_str().unwrap()];
+    let events = |served: Served| served.api("timeline")["events"].clone();
+    // Text needs a temporary file.
+    let mut command = view(&cache, &paths);
+    command.env("TMPDIR", folder.path().join("nonesuch"));
+    assert_eq!(events(Served::start(&mut command)), 3999);
+    assert_eq!(events(open(&cache, &paths)), 4000);
+    only_file(&cache);
+}
