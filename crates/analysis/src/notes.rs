@@ -17,18 +17,14 @@ pub fn lacks(cast: &Cast, system: &System, views: &[&str]) -> Vec<String> {
         let is_named = views.iter().any(|view| missing.what.starts_with(view));
         is_named && !missing.what.starts_with("threads that") || missing.topic == Topic::Time
     };
-    let note = |Missing {
-                    what,
-                    events,
-                    command,
-                    ..
-                }: &Missing| {
+    let note = |missing: &Missing| {
+        let (Missing { what, events, .. }, remedy) = (missing, missing.remedy());
         let what = if what.starts_with(CALLS) {
             "every system call"
         } else {
             what
         };
-        format!("this trace cannot show {what}, for want of {events}; to get that: {command}")
+        format!("this trace cannot show {what}, for want of {events}; {remedy}")
     };
     let mut notes = Vec::from_iter(cast.timeline.missing.iter().filter(concerns).map(note));
     notes.extend(architecture(system).filter(|_| views.contains(&CALLS)));

@@ -1,6 +1,6 @@
 //! A profile as a flame graph.
 
-use sillage_model::words::count;
+use sillage_model::words::{count, duration};
 use sillage_profile::{Amount, Kind, Profile};
 
 use crate::svg::{MARGIN, Svg, escape, put, theme};
@@ -15,7 +15,7 @@ const MOST_DEPTH: usize = 1024;
 fn describe(profile: &Profile<'_>, amount: Amount) -> String {
     let Amount { weight, samples } = amount;
     match (samples, profile.is_time) {
-        (0, true) => return format!("{:?}", std::time::Duration::from_nanos(weight)),
+        (0, true) => return duration(weight),
         (0, false) => return weight.to_string(),
         _ => {}
     }

@@ -181,7 +181,7 @@ fn duration(seconds: f64) -> String {
         ("min", 60.0),
         ("s", 1.0),
         ("ms", 1e-3),
-        ("µs", 1e-6),
+        ("us", 1e-6),
     ];
     let fitting = units.into_iter().find(|(_, length)| seconds >= *length);
     let (unit, length) = fitting.unwrap_or(("ns", 1e-9));

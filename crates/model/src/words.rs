@@ -23,6 +23,10 @@ pub fn duration(nanoseconds: u64) -> String {
     three_digits(nanoseconds, 1000.0, &["ns", "us", "ms", "s"])
 }
 
+pub fn elapsed(time: std::time::Duration) -> String {
+    duration(time.as_nanos().try_into().unwrap_or(u64::MAX))
+}
+
 pub fn bytes(count: u64) -> String {
     three_digits(count, 1024.0, &["B", "KiB", "MiB", "GiB", "TiB"])
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use sillage_model::{
-    Clock, Gap, GapKind, NO_TIME, Notice, Recording, Severity, Spans, Stream, Trace,
+    Clock, Gap, GapKind, NO_TIME, Notice, Recording, Severity, Spans, Stream, Trace, words,
 };
 use sillage_tracefs::Options;
 
@@ -156,8 +156,8 @@ pub(crate) fn remarks(file: &PerfFile, survey: &Survey, shown: &Path) -> Vec<Not
     }
     if survey.instruction_trace_bytes > 0 {
         let message = format!(
-            "its {} bytes of hardware trace hold no events; `sillage flow` decodes Intel PT and Arm CoreSight",
-            survey.instruction_trace_bytes
+            "its {} of hardware trace hold no events; `sillage flow` decodes Intel PT and Arm CoreSight",
+            words::bytes(survey.instruction_trace_bytes)
         );
         say(Severity::Note, Notice::HARDWARE_TRACE, message);
     }

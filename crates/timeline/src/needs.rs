@@ -250,7 +250,15 @@ impl Missing {
             topic: Topic::Switches,
             what: "threads".into(),
             events: "an event for each thread switch, with the new thread's id".into(),
-            command: "name that event in a map and add --map FILE; `sillage info TRACE --suggest-map` writes one".into(),
+            command: "name the event for a thread switch in a map, and add --map FILE; `sillage info TRACE --suggest-map` writes one".into(),
+        }
+    }
+
+    /// The end of a sentence that tells of it.
+    pub fn remedy(&self) -> String {
+        match *self == Self::map() {
+            true => self.command.clone(),
+            false => format!("to record that: {}", self.command),
         }
     }
 }

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use sillage_model::{EventClass, Field, Scope};
 use sillage_system::System;
-use sillage_timeline::{Change, State, TrackId};
+use sillage_timeline::{Change, Recorder, State, TrackId};
 
 use super::table::{Heading, Layout, THREAD_COLUMNS};
 use super::{Cell, Column, Request, Summing, Table};
@@ -251,19 +251,18 @@ impl Summing for Locks<'_> {
             notes.extend(is_empty.then(|| "of an RTOS's locks, only Zephyr's mutex_lock_blocking and semaphore_take_blocking are known".into()));
         } else {
             let calls = crate::notes::command(system, "--syscall futex", "syscalls:sys_*_futex");
-            notes.extend(
-                (!has_calls)
-                    .then(|| format!("this trace has no futex calls; to get them: {calls}")),
-            );
+            notes.extend((!has_calls).then(|| {
+                format!("this trace cannot show waits for futexes; to record that: {calls}")
+            }));
             notes.extend(crate::notes::architecture(system));
-            let kernel = crate::notes::command(
-                system,
-                "'lock_*' (with CONFIG_LOCK_STAT)",
-                "lock:contention_*",
-            );
+            let kernel = crate::notes::command(system, "'lock_*'", "lock:contention_*");
+            let how = match Recorder::of(system) {
+                Some(Recorder::Perf | Recorder::TraceCmd) => "",
+                _ => ", whose events need CONFIG_LOCK_STAT",
+            };
             let has_kernel = self.events.iter().any(Option::is_some);
             notes.extend((!has_kernel).then(|| {
-                format!("this trace has no events of the kernel's locks; to get them: {kernel}")
+                format!("this trace cannot show waits for the kernel's locks{how}; to record that: {kernel}")
             }));
         }
         let with = (cast, self.request, &self.request.names[..]);

@@ -301,7 +301,9 @@ impl History {
         if !is_lttng && has(&|cause, _| cause == Cause::Interrupt(None)) {
             let command = recorder.map(|it| it.command("", "irq:* timer:hrtimer_expire_*"));
             notes.extend(command.map(|it| {
-                format!("this trace does not tell which interrupts woke threads; to get that: {it}")
+                format!(
+                    "this trace does not tell which interrupts woke threads; to record that: {it}"
+                )
             }));
         }
         notes.extend(notes::losses(&self.cast, system, times, LOSSES_MEAN));

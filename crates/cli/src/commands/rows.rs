@@ -175,19 +175,9 @@ fn why_none(timeline: &Timeline, kind: TrackKind) -> Option<String> {
     let has_none = !timeline.tracks.iter().any(|track| track.kind == kind);
     match timeline.missing.iter().find(is_basic) {
         Some(missing) if has_none => {
-            let Missing {
-                what,
-                events,
-                command,
-                ..
-            } = missing;
-            let how = if *missing == Missing::map() {
-                ""
-            } else {
-                "to record that: "
-            };
+            let (Missing { what, events, .. }, remedy) = (missing, missing.remedy());
             Some(format!(
-                "this trace cannot show {what}, for want of {events}; {how}{command}"
+                "this trace cannot show {what}, for want of {events}; {remedy}"
             ))
         }
         _ if timeline.events == 0 => Some("this trace has no events".into()),

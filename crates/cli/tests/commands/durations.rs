@@ -105,7 +105,7 @@ fn an_empty_report_or_a_wrong_flag_says_why() {
     report("irqs", &["--name", "nothing"]).says(0, "no case passes the filters");
     report("locks", &[]).says(
         0,
-        "no events of the kernel's locks; to get them: lttng enable-event",
+        "CONFIG_LOCK_STAT; to record that: lttng enable-event --kernel 'lock_*'\n",
     );
     report("io", &["--by", "colour"]).says(2, "this report groups by device, file, thread");
     report("io", &["--sort", "running"]).says(2, "sorted by total, count, mean, p99, max");

@@ -13,6 +13,7 @@ mod flow;
 mod flow_export;
 mod ftrace_text;
 mod generated;
+mod hints;
 mod info;
 mod instruction_traces;
 mod layout;

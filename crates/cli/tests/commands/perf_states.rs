@@ -36,7 +36,7 @@ fn a_recording_of_one_process_says_nothing_of_the_rest() {
     assert_eq!(total(&cpus, "busy"), total(&threads, "running"));
     let info = on("one-process.data", &["info"]).text();
     assert!(
-        info.contains("needs: perf record -a -e sched:sched_switch\n"),
+        info.contains("to record that: perf record -a -e sched:sched_switch\n"),
         "{info}"
     );
 }

@@ -191,7 +191,7 @@ fn an_empty_result_says_why() {
     }
     for kind in ["threads", "cpus"] {
         let ran = report_of(&Trace::ticks(), kind, &["--format=json"]);
-        ran.says(0, "name that event in a map");
+        ran.says(0, "name the event for a thread switch in a map");
         assert_eq!(ran.json()["rows"], Value::Array(Vec::new()));
     }
 }

@@ -25,7 +25,7 @@ fn a_trace_dat_opens_and_tells_of_its_machine() {
 fn an_event_that_has_only_a_format_was_not_recorded() {
     let text = run(&["info", &fixture("events")]).text();
     assert!(
-        text.contains("needs: trace-cmd record -e 'irq:irq_handler_*'"),
+        text.contains("to record that: trace-cmd record -e 'irq:irq_handler_*'"),
         "{text}"
     );
 }

@@ -77,6 +77,7 @@ impl Bytes<'_> {
 
     fn conclude(&self, Received { bytes, time, end }: Received, is_file: bool) -> Status {
         let (source, path) = (&self.source, self.args.output.display());
+        let time = words::elapsed(time);
         let (status, why) = match end {
             End::Stopped => (Status::Done, "stopped on request".into()),
             End::Closed if matches!(source, Address::Link(Source::Serial(_))) => {
@@ -96,7 +97,7 @@ impl Bytes<'_> {
         let ending = match status {
             Status::Failed if bytes == 0 => return fail(&format!("{path}: {why}"), None),
             _ if bytes == 0 => {
-                let message = format!("{source}: nothing was received in {time:.1?}: {why}");
+                let message = format!("{source}: nothing was received in {time}: {why}");
                 return fail(&message, Some("check that tracing is on in the target"));
             }
             Status::Done => format!(": {why}"),
@@ -110,7 +111,7 @@ impl Bytes<'_> {
             }
         };
         let saved = words::count(bytes, "byte");
-        tell(&format!("Saved {saved} to {path} in {time:.1?}{ending}."));
+        tell(&format!("Saved {saved} to {path} in {time}{ending}."));
         if is_file {
             suggest_info(&self.args.output);
             tell("      (for a bare CTF stream, such as Zephyr's, add --metadata FILE)");

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use sillage_convert::Destination;
 use sillage_live::relay::{Client, Mirror, Url};
-use sillage_model::words::count;
+use sillage_model::words::{count, elapsed};
 
 use super::{Capture, fail, suggest_info, tell};
 use crate::commands::convert::ctf::failure;
@@ -54,10 +54,10 @@ pub fn run(args: &Capture, url: &Url) -> Outcome {
         });
     };
     drop(tally);
-    let (time, saved) = (start.elapsed(), count(mirror.bytes, "byte"));
+    let (time, saved) = (elapsed(start.elapsed()), count(mirror.bytes, "byte"));
     let (status, why) = match ending {
         Ok(why) if mirror.bytes == 0 => {
-            let message = format!("{url}: nothing was received in {time:.1?}: {why}");
+            let message = format!("{url}: nothing was received in {time}: {why}");
             return Ok(fail(
                 &message,
                 Some(
@@ -81,7 +81,7 @@ pub fn run(args: &Capture, url: &Url) -> Outcome {
     };
     if mirror.bytes > 0 {
         tell(&format!(
-            "Saved {saved} to {} in {time:.1?}{why}.",
+            "Saved {saved} to {} in {time}{why}.",
             output.display()
         ));
         suggest_info(output);

@@ -3,10 +3,9 @@
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use indicatif::HumanBytes;
 use sillage_catalog::{EventEntry, FieldEntry};
 use sillage_convert::{Destination, Error, Glossary, Options, Version, Written};
-use sillage_model::words::count;
+use sillage_model::words::{self, count};
 use sillage_model::{EventClass, Scope, Severity};
 use sillage_render::Times;
 use sillage_system::System;
@@ -104,7 +103,7 @@ impl<'a> Saving<'a> {
             count(written.streams, "stream"),
             self.shown.display(),
             self.version,
-            HumanBytes(written.bytes)
+            words::bytes(written.bytes)
         );
         report::say(Severity::Note, &message);
     }

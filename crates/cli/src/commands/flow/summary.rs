@@ -2,10 +2,10 @@
 
 use std::io::Write;
 
-use indicatif::{HumanBytes, HumanCount};
+use indicatif::HumanCount;
 use serde_json::{Value, json};
 use sillage_flow::{Buffer, Fault, Faults, Flow, Sink, Step, Tally};
-use sillage_model::words::count;
+use sillage_model::words::{self, count};
 use sillage_model::{Recording, Severity};
 use sillage_render::escape::for_terminal;
 use sillage_render::flow::thread_label;
@@ -117,8 +117,8 @@ fn text(flow: &Flow, all: &Tally, bytes: u64, tallies: &[Tally]) -> String {
     let times = Times::new(&Recording::default(), TimeStyle::Seconds);
     let time = span(flow, all).map_or("unknown".into(), |(begin, end)| {
         let [first, last] = [begin, end].map(|time| times.text(time.cast_signed(), false));
-        let length = std::time::Duration::from_nanos(end.saturating_sub(begin));
-        format!("{first} to {last} ({length:?})")
+        let length = words::duration(end.saturating_sub(begin));
+        format!("{first} to {last} ({length})")
     });
     let kinds = Vec::from_iter(
         gaps(&all.faults).map(|(fault, count)| format!("{} {}", HumanCount(count), fault.name())),
@@ -127,7 +127,7 @@ fn text(flow: &Flow, all: &Tally, bytes: u64, tallies: &[Tally]) -> String {
     let lines = [
         (
             "Format",
-            format!("{}, {} in {buffers}", flow.format, HumanBytes(bytes)),
+            format!("{}, {} in {buffers}", flow.format, words::bytes(bytes)),
         ),
         ("Time", time),
         ("Instructions", HumanCount(all.instructions).to_string()),
@@ -161,18 +161,18 @@ fn text(flow: &Flow, all: &Tally, bytes: u64, tallies: &[Tally]) -> String {
             || thread_label(flow, buffer.schedule.task(0), 0),
             |cpu| format!("cpu{cpu}"),
         );
-        let (name, mut errors) = (for_terminal(&name), count(tally.faults.errors(), "error"));
+        let (name, mut rest) = (for_terminal(&name), count(tally.faults.gaps(), "gap"));
         if let Some(source) = &buffer.source {
             let sink = buffer
                 .sink()
                 .map_or(String::new(), |it| format!(" in {}", for_terminal(it)));
-            errors += &format!(" ({}, {source}{sink})", source.protocol);
+            rest += &format!(" ({}, {source}{sink})", source.protocol);
         }
         let (start, instructions) = (
             if index == 0 { "\n" } else { "" },
             count(tally.instructions, "instruction"),
         );
-        text += &format!("{start}{name:<15} {instructions}, {errors}\n");
+        text += &format!("{start}{name:<15} {instructions}, {rest}\n");
     }
     text
 }

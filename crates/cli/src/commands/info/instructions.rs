@@ -1,9 +1,8 @@
 //! The instruction traces beside a recording's events.
 
-use indicatif::HumanBytes;
 use serde_json::{Value, json};
 use sillage_flow::Flow;
-use sillage_model::words::count;
+use sillage_model::words::{bytes, count};
 use sillage_model::{Notice, Recording, Severity};
 use sillage_open::{SideBand, Spools};
 
@@ -36,7 +35,7 @@ pub fn open(recording: &Recording, spools: &Spools, input: &Input) -> (Vec<Flow>
     (flows, notices)
 }
 
-/// Such as `Intel PT, 4 buffers by CPU, 1.20 MiB, with times, without cycles`.
+/// Such as `Intel PT, 4 buffers by CPU, 1.2 MiB, with times, without cycles`.
 pub(super) fn describe(flow: &Flow) -> String {
     let buffers = count(flow.buffers.len() as u64, "buffer");
     let is_by_cpu = flow.buffers.iter().any(|buffer| buffer.cpu.is_some());
@@ -51,7 +50,7 @@ pub(super) fn describe(flow: &Flow) -> String {
     format!(
         "{}, {buffers}{whose}, {}, {times}, {cycles} cycles",
         flow.format,
-        HumanBytes(flow.bytes())
+        bytes(flow.bytes())
     )
 }
 

@@ -6,10 +6,10 @@ mod next;
 use std::io::{self, Write};
 
 use clap::Args;
-use indicatif::{HumanBytes, HumanCount};
+use indicatif::HumanCount;
 use serde_json::{Map, Value, json};
 use sillage_flow::Flow;
-use sillage_model::words::count;
+use sillage_model::words::{self, count};
 use sillage_model::{EventClass, Severity, Stream, Trace};
 use sillage_render::Times;
 use sillage_render::escape::for_terminal;
@@ -219,7 +219,7 @@ impl Facts<'_> {
                 &format!("{}{more}", trace.paths[0].display()),
             )?;
             let streams = count(self.streams_of(index).count() as u64, "stream");
-            let bytes = HumanBytes(self.streams_of(index).map(|stream| stream.bytes).sum());
+            let bytes = words::bytes(self.streams_of(index).map(|stream| stream.bytes).sum());
             let flow = self.flow_of(trace);
             let is_bare = flow.is_some_and(|flow| flow.format == trace.format);
             let format = match flow {
@@ -257,11 +257,12 @@ impl Facts<'_> {
         }
         let summary = &self.summary;
         let span = summary.span.map(|(begin, end)| {
-            let length = std::time::Duration::from_nanos(end.abs_diff(begin));
+            let length = end.abs_diff(begin);
             format!(
-                "{length:.3?}, from {} to {}",
+                "{}, from {} to {}",
+                words::duration(length),
                 self.times.text(begin, true),
-                self.times.text(end, length.as_secs() > 40_000)
+                self.times.text(end, length / 1_000_000_000 > 40_000)
             )
         });
         write_row(
@@ -385,7 +386,7 @@ impl Facts<'_> {
             let how = how.as_deref().unwrap_or_default();
             let programs = ["lttng ", "perf ", "trace-cmd "];
             let link = if programs.iter().any(|program| how.starts_with(program)) {
-                "needs: "
+                "to record that: "
             } else {
                 ""
             };

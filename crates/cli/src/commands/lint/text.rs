@@ -2,7 +2,7 @@
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use sillage_lint::Data;
-use sillage_model::words::count;
+use sillage_model::words::{self, count};
 use sillage_model::{Notice, Place, Severity};
 use sillage_render::escape::for_terminal;
 
@@ -63,8 +63,8 @@ pub fn coverage(data: &[Data]) -> String {
         Some([events, bytes, unread]) => sentences.push(format!(
             "Decoded {} in the first {} of {}; `sillage check` decodes all.",
             count(events, "event"),
-            indicatif::HumanBytes(bytes),
-            indicatif::HumanBytes(bytes + unread)
+            words::bytes(bytes),
+            words::bytes(bytes + unread)
         )),
         None if !data.contains(&Data::Skipped) => {
             sentences.push("There was no data to try the metadata on.".into());

@@ -181,7 +181,7 @@ fn why_empty(system: &System, matcher: &Matcher) -> String {
         .filter(|(_, it)| sillage_profile::has_stacks(system, it))
         .collect();
     match with_stacks.first() {
-        None => "this trace has no samples and no stacks; to record them: perf record -g".into(),
+        None => "this trace has no samples and no stacks; to record that: perf record -g".into(),
         Some((_, class))
             if !with_stacks
                 .iter()

@@ -334,12 +334,7 @@ impl Table<'_> {
         };
         (self.rows.timeline.missing.iter())
             .filter(|missing| needed.contains(&missing.topic))
-            .map(|missing| {
-                format!(
-                    "this trace cannot show {}; to record that: {}",
-                    missing.what, missing.command
-                )
-            })
-            .collect()
+.map(|missing| format!("this trace cannot show {}; {}", missing.what, missing.remedy()))
+.collect()
     }
 }
