@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use sillage_model::words::count;
 use sillage_system::System;
-use sillage_timeline::{Missing, Recorder, Topic};
+use sillage_timeline::{Missing, Recorder, Topic, larger_buffers};
 
 use crate::Cast;
 use crate::watch::Subject;
@@ -58,8 +58,8 @@ pub fn losses(
         .iter()
         .filter(|it| it.begin < it.end.min(window.end) && window.start < it.end);
     let places = Some(losses.count() as u64).filter(|&places| places > 0)?;
-    let advice = Recorder::of(system)
-        .map(|it| format!("; if the buffers were too small: {}", it.larger_buffers()));
+    let advice =
+        larger_buffers(system).map(|how| format!("; if the buffers were too small: {how}"));
     Some(format!(
         "events are missing in {}: {consequence}{}",
         count(places, "place"),

@@ -79,7 +79,8 @@ impl Input {
         crate::report::show_briefly(&self.load_entries());
     }
 
-    /// The flags that another command needs to read the same traces in the same way.
+    /// The flags that another command needs to read the same traces in the same way. The value is
+    /// empty for one that takes none.
     pub fn flags(&self) -> Vec<(&'static str, String)> {
         let files = [
             ("--metadata", &self.metadata),
@@ -114,7 +115,13 @@ impl Input {
         let platform = platform
             .into_iter()
             .filter_map(|(flag, value)| Some((flag, value.clone()?)));
-        files.chain(shifts).chain(platform).collect()
+        let format = self.input_format.and_then(|it| it.to_possible_value());
+        let format = format.map(|it| ("--input-format", it.get_name().to_owned()));
+        let side_band = self.side_band.then(|| ("--side-band", String::new()));
+        let limit = (self.max_unpacked != Limits::default().bytes)
+            .then(|| ("--max-unpacked", self.max_unpacked.to_string()));
+        let others = [format, side_band, limit].into_iter().flatten();
+        others.chain(files).chain(shifts).chain(platform).collect()
     }
 
     /// Every file and folder that is read, which no output may replace.

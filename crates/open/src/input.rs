@@ -7,7 +7,7 @@ use sillage_ctf::{Folder, Location};
 use sillage_model::{Notice, Severity};
 
 use crate::format::{GLANCE, TRIED};
-use crate::search::Search;
+use crate::search::{Search, format_at};
 use crate::spool::{self, Limit, Spool, SpoolError};
 use crate::{Format, Options};
 
@@ -150,6 +150,11 @@ impl Inputs {
         let is_explained =
             search.was_seen_before || search.has_others || !search.notices.is_empty();
         if search.folders.is_empty() && !is_explained {
+            if let Some(wanted) = format
+                && let Some(found) = format_at(root).filter(|&found| found != wanted)
+            {
+                return Err(Box::new(other_format(root, found, wanted)));
+            }
             return Err(match search.strays.0.iter().find(|file| file.is_stream()) {
                 Some(file) => not_a_trace(file),
                 None => error(
@@ -225,6 +230,23 @@ impl Inputs {
         }
         Ok(())
     }
+}
+
+/// For a command or a flag that asks for one format, and meets another.
+pub fn other_format(location: &Location, found: Format, wanted: Format) -> Notice {
+    let message = format!(
+        "this is no {}: its format is {}",
+        wanted.name(),
+        found.name()
+    );
+    let help = match found {
+        Format::IntelPt => "`sillage flow` shows its instructions",
+        Format::Perf | Format::Snapshot => {
+            "`sillage print` shows its events, and `sillage flow` any instructions"
+        }
+        _ => "`sillage print` shows its events",
+    };
+    Notice::new(Severity::Error, "no-trace", &location.shown, message).with_help(help)
 }
 
 fn not_a_trace(file: &Location) -> Box<Notice> {

@@ -19,6 +19,7 @@ use sillage_model::{Notice, Recording, Severity};
 pub use format::{Format, supplements};
 pub use hardware::Bare;
 use input::{Inputs, TraceFile};
+pub use search::format_at;
 pub use sillage_perf::SideBand;
 pub use sillage_symbols::Sources;
 use spool::Spool;
@@ -233,6 +234,10 @@ pub fn perf_file(path: PathBuf, options: &Options) -> Result<OpenPerf, Vec<Notic
     } = Inputs::find(&[path], &options)?;
     notices.retain(|notice| notice.severity > Severity::Note);
     let location = &files[0].location;
+    if let Some(found) = format_at(location).filter(|&found| found != Format::Perf) {
+        notices.push(input::other_format(location, found, Format::Perf));
+        return Err(notices);
+    }
     let supplied = format::supplements(location, &options, &mut notices);
     match sillage_perf::PerfFile::open(&location.path, &location.shown, &supplied, &mut notices) {
         Ok(file) => Ok(OpenPerf {

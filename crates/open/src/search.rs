@@ -19,6 +19,24 @@ const NAMED: usize = 3;
 const OPENED: usize = 1000;
 const LOG_BYTES: u64 = 16 << 20;
 
+const ELF_MAGIC: &[u8] = b"\x7fELF";
+
+/// The format of the trace at `location`, or of one below it. It is not CTF for a single file.
+pub fn format_at(location: &Location) -> Option<Format> {
+    if !location.path.is_dir() {
+        return Format::of(location, LOG_BYTES);
+    }
+    let mut seen = HashSet::new();
+    let Search {
+        folders, strays, ..
+    } = Search::below(location, None, &mut seen);
+    if !folders.is_empty() {
+        return Some(Format::Ctf);
+    }
+    let within = |reach| strays.0.iter().find_map(|file| Format::of(file, reach));
+    within(GLANCE).or_else(|| within(LOG_BYTES))
+}
+
 pub struct Search<'a> {
     root: &'a Location,
     wanted: Option<Format>,
@@ -180,8 +198,15 @@ impl<'a> Search<'a> {
         ))))
     }
 
+    /// Binaries beside a trace are its code, and are not told of.
     pub fn stray_note(&self) -> Option<Notice> {
-        let (named, count) = &self.strays;
+        let (opened, all) = &self.strays;
+        let named = Vec::from_iter(
+            opened
+                .iter()
+                .filter(|file| !file.start().starts_with(ELF_MAGIC)),
+        );
+        let count = all - (opened.len() - named.len());
         let names: Vec<_> = named
             .iter()
             .take(NAMED)
@@ -192,7 +217,7 @@ impl<'a> Search<'a> {
             [only] => return Some(self.note(format!("passed over {only}, no part of a trace"))),
             _ => format!("passed over {count} files that are no part of a trace"),
         };
-        let lead = if *count > NAMED {
+        let lead = if count > NAMED {
             "among them are"
         } else {
             "they are"

@@ -214,6 +214,12 @@ impl System {
         (0..self.maps.len()).all(|trace| self.rtos_map(trace).is_some())
     }
 
+    /// Whether one of Linux's tracers recorded any of the traces.
+    pub fn has_linux(&self) -> bool {
+        (0..self.maps.len())
+            .any(|trace| self.platforms[trace].is_linux() && self.rtos_map(trace).is_none())
+    }
+
     /// What its trace's map makes of the class with this index.
     pub fn role_of(&self, class: usize) -> Option<&Role> {
         match self.thread_fields[class].action.as_deref()? {

@@ -22,7 +22,7 @@ mod tracker;
 pub use adapter::{interrupt_flags, is_in_interrupt};
 pub use build::{Growing, build, build_with};
 pub use legend::{Term, legend};
-pub use needs::{Recorder, Topic, View, rtos_views};
+pub use needs::{Recorder, Topic, View, larger_buffers, rtos_views};
 pub use recent::Recent;
 pub use scene::{Operation, Scene, Service, Transfer};
 pub use state::{Detail, Pattern, State, StateInfo, TrackKind};

@@ -1,6 +1,7 @@
 //! What a timeline can show, which events that takes, and how to record them.
 
 use serde::{Deserialize, Serialize};
+use sillage_catalog::Rtos;
 use sillage_system::System;
 use sillage_system::map::Section;
 
@@ -150,13 +151,20 @@ impl Recorder {
             Self::TraceCmd => format!("trace-cmd record{options}"),
         }
     }
+}
 
-    pub fn larger_buffers(self) -> &'static str {
-        match self {
-            Self::Lttng => "lttng enable-channel --subbuf-size=4M --num-subbuf=8 ...",
-            Self::Perf => "perf record -m 16M ...",
-            Self::TraceCmd => "trace-cmd record -b 16384 ...",
-        }
+/// How to give the traces' tracer larger buffers, if that is known.
+pub fn larger_buffers(system: &System) -> Option<&'static str> {
+    let is_rtems = system
+        .platforms
+        .iter()
+        .any(|it| it.rtos() == Some(Rtos::Rtems));
+    match Recorder::of(system) {
+        _ if is_rtems => Some("raise CONFIGURE_RECORD_PER_PROCESSOR_ITEMS"),
+        Some(Recorder::Lttng) => Some("lttng enable-channel --subbuf-size=4M --num-subbuf=8 ..."),
+        Some(Recorder::Perf) => Some("perf record -m 16M ..."),
+        Some(Recorder::TraceCmd) => Some("trace-cmd record -b 16384 ..."),
+        None => None,
     }
 }
 
@@ -271,11 +279,17 @@ pub(crate) fn missing(
     has_clock: bool,
 ) -> Vec<Missing> {
     if !has_clock {
+        let has_metadata = system
+            .recording
+            .traces
+            .iter()
+            .any(|it| it.format.starts_with("CTF"));
         let command = match Recorder::of(system) {
             Some(Recorder::Perf) => "perf record -T",
             Some(Recorder::TraceCmd) => {
                 "print the buffer with the options context-info and funcgraph-abstime"
             }
+            _ if !has_metadata => "turn on the tracer's time stamps",
             _ => {
                 "in the metadata, map the event header's timestamp to a clock; for a time in the payload, name it in a map's [time] (--map)"
             }

@@ -246,9 +246,11 @@ impl Summing for Locks<'_> {
     ) -> Vec<Table> {
         let has_calls = (system.classes().iter())
             .any(|it| it.name.ends_with("_futex") || it.name.ends_with(":sys_enter"));
+        let is_empty = self.by_lock.rows.is_empty();
         if system.is_rtos() {
-            let is_empty = self.by_lock.rows.is_empty();
             notes.extend(is_empty.then(|| "of an RTOS's locks, only Zephyr's mutex_lock_blocking and semaphore_take_blocking are known".into()));
+        } else if !system.has_linux() {
+            notes.extend(is_empty.then(|| "only Linux's and Zephyr's locks are known; `report spans --pair BEGIN,END` times any two events".into()));
         } else {
             let calls = crate::notes::command(system, "--syscall futex", "syscalls:sys_*_futex");
             notes.extend((!has_calls).then(|| {

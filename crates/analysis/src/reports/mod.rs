@@ -48,6 +48,8 @@ pub struct Report {
     pub tables: Vec<Table>,
     /// What the figures leave out or cannot tell, and what to record for it.
     pub notes: Vec<String>,
+    /// Whether a note tells of more than losses, and so says why the tables may be empty.
+    pub tells_of_lack: bool,
 }
 
 trait Summing: Follower {
@@ -123,11 +125,15 @@ impl Request {
             None => pass.run(&mut [&mut *sums]),
         };
         let mut notes = notes::lacks(&cast, system, self.kind.views());
-        if matches!(self.kind, Kind::Syscalls | Kind::Io)
-            && !(0..system.platforms.len())
-                .any(|it| system.platforms[it].is_linux() && system.rtos_map(it).is_none())
-        {
-            notes.push("only Linux's traces have system calls and block requests; `report spans` has Zephyr's calls".into());
+        if matches!(self.kind, Kind::Syscalls | Kind::Io) && !system.has_linux() {
+            let mut maps = (0..system.platforms.len()).filter_map(|trace| system.rtos_map(trace));
+            let instead = match maps.any(|map| map.rtos() == Some("Zephyr")) {
+                true => "; `report spans` has Zephyr's calls",
+                false => "",
+            };
+            notes.push(format!(
+                "only Linux's traces have system calls and block requests{instead}"
+            ));
         } else if matches!(self.kind, Kind::Latency | Kind::Irqs)
             && cast
                 .timeline
@@ -139,13 +145,16 @@ impl Request {
                     .into(),
             );
         }
-        notes.extend(notes::losses(
+        let losses = notes::losses(
             &cast,
             system,
             &self.selection.window,
             "what they hide is not counted",
-        ));
+        );
+        let of_losses = usize::from(losses.is_some());
+        notes.extend(losses);
         let tables = sums.tables(&cast, system, &mut notes);
+        let tells_of_lack = notes.len() > of_losses;
         let main = tables.iter().filter(|table| table.by == tables[0].by);
         if let untimed @ 1.. = main.map(|table| table.whole.untimed).sum() {
             let losses = cast.timeline.losses.len();
@@ -163,6 +172,7 @@ impl Request {
             cast,
             tables,
             notes,
+            tells_of_lack,
         }
     }
 }

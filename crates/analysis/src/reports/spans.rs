@@ -7,7 +7,7 @@ use super::{Cell, Column, Request, Summing, Table, Wanted};
 use crate::names::{Name, Names};
 use crate::spans::{Listener, Span, Spans};
 use crate::stats::{Case, Detail, Tallies};
-use crate::{Cast, ThreadId};
+use crate::{Cast, Selection, ThreadId};
 
 const COLUMNS: &[Column] = &[("source", None), ("self_ns", Some("self"))];
 
@@ -72,9 +72,12 @@ impl Summing for Spans<Sums<'_>> {
         notes: &mut Vec<String>,
     ) -> Vec<Table> {
         let sums = self.finish(cast);
+        // An event that could mark a span may never come, or be used for something else.
+        let is_unfiltered =
+            sums.request.names.is_empty() && sums.request.selection == Selection::default();
         if sums.by_name.rows.is_empty()
             && sums.request.pairs.is_empty()
-            && !crate::spans::may_have_spans(system)
+            && (is_unfiltered || !crate::spans::may_have_spans(system))
         {
             notes.push(
                 "this trace has no events that are known to begin and end spans; name two with --pair BEGIN,END, \

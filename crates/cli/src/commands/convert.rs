@@ -79,6 +79,12 @@ impl Convert {
         let inputs = self.input.files(&self.traces.paths, &system);
         destination.spare(&inputs).map_err(failure)?;
         let status = report::show_briefly(&system.recording.notices);
+        if system.recording.streams.is_empty()
+            && super::info::instructions::are_in(&system.recording)
+        {
+            let why = "nothing to write: CTF holds events, and this trace has only instructions; --to perfetto writes its calls";
+            return Err(Failure::Usage(why.into()));
+        }
 
         let saving = Saving {
             destination,

@@ -1,7 +1,7 @@
 //! `sillage plot`.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use sillage_export::{Caption, Picture};
@@ -47,6 +47,7 @@ pub struct Plot {
 
 impl Plot {
     pub fn run(self) -> Outcome {
+        check_ending(&self.output)?;
         let (system, _spools) = self.input.open_for_states(&self.traces.paths)?;
         let inputs = self.input.files(&self.traces.paths, &system);
         let destination = Destination::new(Some(&self.output), true, inputs.iter())?;
@@ -154,6 +155,19 @@ fn choose(rows: &Rows, most: usize) -> (HashSet<TrackId>, usize) {
             .collect(),
         left_out,
     )
+}
+
+/// Refuses a name under which SVG would pass for another kind of picture.
+pub(super) fn check_ending(out: &Path) -> Result<(), Failure> {
+    let ending = out.extension().unwrap_or_default();
+    let others = ["png", "jpg", "jpeg", "pdf"];
+    if others.iter().any(|it| ending.eq_ignore_ascii_case(it)) {
+        return Err(Failure::Usage(format!(
+            "{}: Sillage writes pictures only as SVG; name a file that ends in .svg",
+            out.display()
+        )));
+    }
+    Ok(())
 }
 
 pub(super) fn title(paths: &[PathBuf]) -> String {

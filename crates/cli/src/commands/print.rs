@@ -145,10 +145,17 @@ impl Print {
         self.finish(gaps, &mut console)?;
         drop(console);
         report::show_code_notices(&system);
-        if written.events == 0 && matcher.hints.is_empty() {
-            report::say(Severity::Note, &why_empty(&system, &filter, &times, jobs));
+        if written.events == 0
+            && matcher.hints.is_empty()
+            && let Some(why) = why_empty(&system, &filter, &times, jobs)
+        {
+            report::say(Severity::Note, &why);
         }
-        Ok(status.max(Status::damaged_if(written.is_damaged)))
+        let status = status.max(Status::damaged_if(written.is_damaged));
+        if status == Status::Damaged {
+            super::lint::suggest(&system.recording, &self.traces.paths, &self.input);
+        }
+        Ok(status)
     }
 
     fn header(&self, is_live: bool) -> &'static str {
@@ -230,9 +237,10 @@ fn gap_as_json(gap: &Gap, times: &Times, output: &Output) -> Value {
     })
 }
 
-fn why_empty(system: &System, filter: &Filter, times: &Times, jobs: usize) -> String {
+/// `None` if the trace's own note has said it.
+fn why_empty(system: &System, filter: &Filter, times: &Times, jobs: usize) -> Option<String> {
     if filter.limit == Some(0) {
-        return "nothing was printed, because --limit is 0".into();
+        return Some("nothing was printed, because --limit is 0".into());
     }
     let (summary, _) = super::summarize(system, jobs, |(), _| {}, |_| {});
     let by_name = Matcher::new(
@@ -252,10 +260,10 @@ fn why_empty(system: &System, filter: &Filter, times: &Times, jobs: usize) -> St
     let is_outside = |&(first, last): &(i64, i64)| {
         filter.begin > Some(last) || filter.end.is_some_and(|end| end <= first)
     };
-    let mut notices = system.recording.notices.iter();
-    if summary.events == 0 && notices.any(super::info::instructions::is_pointer) {
-        "this trace has only instructions, which `sillage flow` shows".into()
-    } else if summary.events == 0 && system.recording.streams.is_empty() {
+    if summary.events == 0 && super::info::instructions::are_in(&system.recording) {
+        return None;
+    }
+    let why = if summary.events == 0 && system.recording.streams.is_empty() {
         "this trace has metadata but no stream, and so no events".into()
     } else if summary.events == 0 {
         "this trace has no events".into()
@@ -298,5 +306,6 @@ fn why_empty(system: &System, filter: &Filter, times: &Times, jobs: usize) -> St
             flags.join(" and "),
             words::count(named, "event")
         )
-    }
+    };
+    Some(why)
 }

@@ -205,7 +205,7 @@ impl Rows {
                     times.text(*end, true)
                 )
             }
-            _ if self.cpus.is_empty() => "this trace has no such CPU".into(),
+            _ if self.cpus.is_empty() && !self.names_threads => "this trace has no such CPU".into(),
             _ => "no thread passes the filters".into(),
         }
     }

@@ -18,12 +18,18 @@ pub fn word(text: &str) -> String {
 
 /// The flags that read the traces in the same way again, each after a blank.
 pub fn flags(input: &Input, unwanted: &str) -> String {
-    let flags = input
-        .flags()
-        .into_iter()
-        .filter(|(flag, _)| *flag != unwanted);
+    some_flags(input, |flag| flag != unwanted)
+}
+
+/// The same, for a command that takes only some of them.
+pub fn some_flags(input: &Input, is_wanted: impl Fn(&str) -> bool) -> String {
+    let flags = input.flags().into_iter();
     flags
-        .map(|(flag, value)| format!(" {flag} {}", word(&value)))
+        .filter(|&(flag, _)| is_wanted(flag))
+        .map(|(flag, value)| match value.is_empty() {
+            true => format!(" {flag}"),
+            false => format!(" {flag} {}", word(&value)),
+        })
         .collect()
 }
 

@@ -17,7 +17,7 @@ use crate::support::{FLOW_SAMPLE, run};
 /// 64-bit mode, and the end of a sync point's packets.
 const HEADER: [u8; 4] = [0x99, 1, 2, 0x23];
 
-fn bare(packets: &[u8]) -> NamedTempFile {
+pub fn bare(packets: &[u8]) -> NamedTempFile {
     let file = NamedTempFile::new().unwrap();
     fs::write(&file, [&PSB[..], &HEADER, packets].concat()).unwrap();
     file
@@ -240,10 +240,14 @@ fn info_describes_the_instruction_trace() {
 }
 
 #[test]
-fn print_points_to_flow() {
+fn what_prints_events_points_to_flow_in_one_note() {
     let file = bare(&[]);
     for trace in [FLOW_SAMPLE, file.path().to_str().unwrap()] {
-        run(&["print", trace]).says(0, "only instructions, which `sillage flow` shows");
+        for command in ["print", "babeltrace2"] {
+            let ran = run(&[command, trace]);
+            ran.says(0, "`sillage flow");
+            assert_eq!((&*ran.stdout, ran.stderr.lines().count()), ("", 1));
+        }
     }
 }
 

@@ -20,6 +20,7 @@ use sillage_open::Options;
 use sillage_render::babeltrace::Babeltrace;
 use sillage_render::{Format, Scratch, TimeStyle, Times};
 
+use super::info::instructions::is_pointer;
 use crate::lines::Lines;
 use crate::progress::Progress;
 use crate::report::{self, Failure, Status};
@@ -172,9 +173,10 @@ fn write_events(arguments: &Arguments, options: &Options) -> Outcome {
         "unrelated-clocks" => are_clocks_related,
         code => code == "metadata-mismatch",
     };
-    recording
-        .notices
-        .retain(|notice| notice.severity > Severity::Note && !is_moot(notice));
+    // Without its note, an instruction trace would pass for an empty one.
+    recording.notices.retain(|notice| {
+        is_pointer(notice) || notice.severity > Severity::Note && !is_moot(notice)
+    });
     // The events are all there, but scripts may rely on babeltrace2's failing.
     let peer_fails = recording
         .notices

@@ -147,11 +147,16 @@ impl Check {
         for doubt in summary.doubts(&system) {
             findings.report(&Notice::new(Severity::Warning, "state-layout", path, doubt));
         }
-        self.write(
+        let is_damaged = findings.errors > 0;
+        let status = self.write(
             findings,
             Some((&summary, inspection)),
             dump.map(|dump| (dump, gaps)),
-        )
+        )?;
+        if is_damaged {
+            super::lint::suggest(&system.recording, &self.traces.paths, &self.input);
+        }
+        Ok(status)
     }
 
     fn write(

@@ -2,13 +2,16 @@
 
 use std::io::{self, IsTerminal};
 
+use sillage_analysis::Pass;
 use sillage_flow::Faults;
-use sillage_model::Severity;
 use sillage_model::words::count;
+use sillage_model::{Batch, Severity};
 use sillage_perfetto::Writer;
+use sillage_system::Summary;
 
 use super::Convert;
 use crate::Outcome;
+use crate::commands::info;
 use crate::commands::reading::{self, Reading};
 use crate::destination::Destination;
 use crate::report::{self, Failure};
@@ -33,9 +36,17 @@ pub fn run(arguments: &Convert) -> Outcome {
     }
     let (times, jobs) = (arguments.time.of(&system.recording), input.jobs.count());
     let (mut reading, mut faults) = (Reading::new(&system, &times, jobs), Faults::default());
+    let mut summary = Summary::new(&system);
     let written = destination.write_with(|out| {
         let mut writer = Writer::new(out);
-        let cast = reading.run(|pass| writer.threads(pass));
+        let cast = reading.run(|pass| {
+            let system = pass.system;
+            let mut see = |batch: &Batch| {
+                summary.add(system, batch);
+                (pass.see)(batch);
+            };
+            writer.threads(&mut Pass { system, jobs, see: &mut see })
+        });
         reading::say_warnings(&cast.timeline);
         reading.run(|pass| writer.scheduling(pass, &cast));
         reading.run(|pass| writer.calls(pass, &cast));
@@ -55,10 +66,14 @@ pub fn run(arguments: &Convert) -> Outcome {
     if let Some(flow) = &flow {
         status = status.max(report::show_flow_notices(flow, &faults));
     }
+    if let Some(losses) = info::losses(&summary) {
+        let message = format!("the tracer lost {losses}; the output says where");
+        report::say(Severity::Warning, &message);
+    }
     reading::say_notes(&written.notes);
     let message = format!(
-        "wrote {} to {}",
-        count(written.events, "event"),
+        "wrote {} to {}: switches, wake-ups, counters' values, and the starts and ends of slices",
+        count(written.events, "Perfetto event"),
         output.display()
     );
     report::say(Severity::Note, &message);

@@ -18,6 +18,7 @@ use sillage_model::Severity;
 use sillage_open::tracefs;
 use sillage_system::{System, undocumented};
 
+use super::info::instructions;
 use crate::Outcome;
 use crate::args::{Format, Output};
 use crate::console::Console;
@@ -119,7 +120,9 @@ impl Explain {
         let errors = notices.filter(|notice| notice.severity == Severity::Error);
         let status = report::show_briefly(&errors.cloned().collect::<Vec<_>>());
         let platform = self.platform(system.as_ref())?;
-        let own = (system.as_ref()).and_then(|system| super::maps::answer(system, &query));
+        let own = (system.as_ref()).and_then(|system| {
+            super::maps::answer(system, &query).or_else(|| own_event(system, query.trim()))
+        });
         let platform = platform.filter(|_| own.is_none());
         let listed = || super::states::add_to(explain::answer(&query, platform.as_ref()), &query);
         let answer = own
@@ -184,9 +187,12 @@ impl Explain {
         Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
     }
 
-    /// That of the kernel's trace, where there are several.
+    /// That of the kernel's trace, where there are several. A trace of instructions alone has none.
     fn platform(&self, system: Option<&System>) -> Result<Option<Platform>, Failure> {
-        if let Some(System { platforms, .. }) = system {
+        let has_tracer = |system: &&System| {
+            !system.classes().is_empty() || !instructions::are_in(&system.recording)
+        };
+        if let Some(System { platforms, .. }) = system.filter(has_tracer) {
             return Ok(platforms
                 .iter()
                 .find(|platform| platform.describes("sched_switch"))
@@ -197,6 +203,15 @@ impl Explain {
         assumptions.apply(&mut platform).map_err(Failure::Usage)?;
         Ok((!assumptions.is_empty()).then_some(platform))
     }
+}
+
+/// For a trace's event that has no entry. It comes before a call, a field or a constant of its name.
+fn own_event(system: &System, name: &str) -> Option<Answer> {
+    let is_it = |full: &str| full == name || full.split_once(':').is_some_and(|it| it.1 == name);
+    let class = system.classes().iter().find(|class| is_it(&class.name))?;
+    let has_entry = system.platform_of(class).event(&class.name).is_some()
+        || sillage_catalog::event(name).is_some();
+    (!has_entry).then(|| undocumented::of_class(class))
 }
 
 /// For an event that a trace or `--tracefs` declares, and that has no entry.

@@ -10,6 +10,7 @@ use sillage_open::Options;
 use sillage_program::input::{BareArgs, CodeArgs, StampArgs, parse_size};
 
 use crate::args::{Format, Jobs, Output};
+use crate::commands::plot;
 use crate::range::RangeArgs;
 use crate::report::Failure;
 
@@ -195,6 +196,9 @@ impl Flow {
 
     /// Refuses a flag that would have no effect.
     pub(super) fn check(&self) -> Result<(), Failure> {
+        if let (None | Some(Form::Svg), Some(path)) = (self.to, &self.out) {
+            plot::check_ending(path)?;
+        }
         let shows = |shows: &[Show]| self.show.is_some_and(|show| shows.contains(&show));
         let writes = |forms: &[Form]| self.form().is_some_and(|form| forms.contains(&form));
         let is_filtered = !self.thread.is_empty() || !self.function.is_empty();

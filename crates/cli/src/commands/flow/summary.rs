@@ -71,6 +71,8 @@ pub fn run(request: &Request<'_>) -> Result<Faults, Failure> {
     let mut whole = object(&all, bytes, json!({ "format": flow.format }));
     let mut console = Console::new(output, true);
     match output.format {
+        // A note has said that the filters leave nothing.
+        Format::Text if !request.choice.is_all() && all.instructions + all.faults.gaps() == 0 => {}
         Format::Text => console.write_all(text(flow, &all, bytes, &tallies).as_bytes())?,
         Format::Csv => console.csv(COLUMNS, &[whole])?,
         format => {

@@ -13,6 +13,11 @@ pub fn is_pointer(notice: &Notice) -> bool {
     notice.code == Notice::HARDWARE_TRACE
 }
 
+/// Whether one of its files has an instruction trace.
+pub fn are_in(recording: &Recording) -> bool {
+    recording.notices.iter().any(is_pointer)
+}
+
 /// Also returns what there is to say of them that the recording has not said.
 pub fn open(recording: &Recording, spools: &Spools, input: &Input) -> (Vec<Flow>, Vec<Notice>) {
     let options = input.options(false, SideBand::None);

@@ -15,7 +15,7 @@ use sillage_render::Times;
 use sillage_render::escape::for_terminal;
 use sillage_system::map::{Suggestion, suggest};
 use sillage_system::{Summary, System};
-use sillage_timeline::{Missing, Recorder, View, rtos_views};
+use sillage_timeline::{Missing, Recorder, View, larger_buffers, rtos_views};
 
 use crate::Outcome;
 use crate::args::{Format, Output, TimeArgs, Traces};
@@ -393,13 +393,11 @@ impl Facts<'_> {
             write_row(console, label, &format!("{name:<width$}  {link}{how}"))?;
         }
         if losses(&self.summary).is_some() {
-            let how = Recorder::of(self.system)
-                .map_or(String::new(), |it| format!(": {}", it.larger_buffers()));
-            write_row(
-                console,
-                "To lose less",
-                &format!("record with larger buffers{how}"),
-            )?;
+            let advice = match larger_buffers(self.system) {
+                Some(how) => format!("record with larger buffers: {how}"),
+                None => "record fewer events, or with larger buffers".into(),
+            };
+            write_row(console, "To lose less", &advice)?;
         }
         Ok(())
     }

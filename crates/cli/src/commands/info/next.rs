@@ -12,6 +12,14 @@ use crate::console::Console;
 use crate::input::Input;
 
 const PROGRAM: &str = " --elf PROGRAM";
+const FLOW_FLAGS: [&str; 6] = [
+    "--input-format",
+    "--max-unpacked",
+    "--timestamp-freq",
+    "--symfs",
+    "--elf",
+    "--kallsyms",
+];
 
 impl Facts<'_> {
     pub(super) fn write_next(
@@ -88,18 +96,13 @@ impl Facts<'_> {
         })
     }
 
-    /// `flow` reads one trace, and needs to be told only where the code is.
+    /// `flow` reads one trace, and takes only some of the flags.
     fn flow_commands(&self, paths: &[PathBuf], input: &Input) -> Vec<String> {
-        let mut flags = input.flags();
-        flags.retain(|(flag, _)| ["--symfs", "--elf", "--kallsyms"].contains(flag));
+        let flags = shell::some_flags(input, |flag| FLOW_FLAGS.contains(&flag));
         let commands = |flow: &Flow| {
             let path = paths.iter().find(|path| flow.path.starts_with(path));
             let mut trace = shell::word(&path.unwrap_or(&paths[0]).to_string_lossy());
-            trace.extend(
-                flags
-                    .iter()
-                    .map(|(flag, value)| format!(" {flag} {}", shell::word(value))),
-            );
+            trace.push_str(&flags);
             if self.lacks_code(flow, input) {
                 trace += PROGRAM;
             }

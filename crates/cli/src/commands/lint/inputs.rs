@@ -1,7 +1,7 @@
 //! From the paths given to `lint` to metadata files and their data.
 //!
 //! Unlike the commands that read events, `lint` takes any text for metadata, however little it
-//! looks like it, and a metadata file stands for itself alone.
+//! looks like it, unless it is another format's. A metadata file stands for itself alone.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use sillage_ctf::metadata::container;
 use sillage_ctf::{Folder, Location};
 use sillage_model::{Notice, Severity};
+use sillage_open::Format;
 use sillage_open::spool::{self, Limits, Spool};
 
 #[derive(Default)]
@@ -25,6 +26,9 @@ fn refusal(code: &'static str, path: &Path, message: impl Into<String>) -> Box<N
 impl Inputs {
     pub fn add(&mut self, path: &Path, metadata: Option<&Path>) -> Result<(), Box<Notice>> {
         let location = self.unpack(path)?;
+        if metadata.is_none() && !location.path.is_dir() {
+            refuse_other_format(&location)?;
+        }
         match (metadata.map(Location::new), location.path.is_dir()) {
             (Some(metadata), true) => {
                 let entries = entries(&location)?;
@@ -99,12 +103,27 @@ impl Inputs {
         if self.folders.len() > known {
             return Ok(());
         }
+        refuse_other_format(&root)?;
         let message = "no CTF `metadata` file is in this folder or below it";
         let help = "name the metadata file itself, or give it with --metadata FILE";
         Err(Box::new(
             refusal("no-trace", &root.shown, message).with_help(help),
         ))
     }
+}
+
+fn refuse_other_format(location: &Location) -> Result<(), Box<Notice>> {
+    let Some(format) = sillage_open::format_at(location).filter(|&it| it != Format::Ctf) else {
+        return Ok(());
+    };
+    let message = format!(
+        "`lint` is for CTF metadata, and the format of this trace is {}",
+        format.name()
+    );
+    let help = "`sillage check` finds the damage in a trace of any format";
+    Err(Box::new(
+        refusal("not-ctf", &location.shown, message).with_help(help),
+    ))
 }
 
 fn entries(folder: &Location) -> Result<Vec<Location>, Box<Notice>> {

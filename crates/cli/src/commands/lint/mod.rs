@@ -9,12 +9,15 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::{Value, json};
+use sillage_ctf::Location;
 use sillage_lint::Data;
-use sillage_model::{Notice, Place, Severity};
+use sillage_model::{Notice, Place, Recording, Severity, Trace};
 
+use super::shell;
 use crate::Outcome;
 use crate::args::{Format, Jobs, Output};
 use crate::console::Console;
+use crate::input::Input;
 use crate::report::{self, Failure, Status};
 pub use code::explain;
 use inputs::Inputs;
@@ -113,6 +116,29 @@ impl Lint {
         }
         Ok(())
     }
+}
+
+/// For a command that has met damage. Where a person wrote the metadata, a mistake in it is the likelier cause.
+pub fn suggest(recording: &Recording, paths: &[PathBuf], input: &Input) {
+    let is_by_hand = |trace: &Trace| {
+        let tracer = trace.env("tracer_name").unwrap_or_default();
+        let is_generated = tracer.starts_with("lttng") || ["barectf", "perf"].contains(&tracer);
+        trace.format.starts_with("CTF") && !is_generated
+    };
+    if !recording.traces.iter().any(is_by_hand) {
+        return;
+    }
+    // To `lint`, a metadata file stands for itself alone.
+    let with_data = |path: &PathBuf| match Location::new(path).is_metadata() {
+        true => shell::word(&path.with_file_name(".").to_string_lossy()),
+        false => shell::word(&path.to_string_lossy()),
+    };
+    let message = format!(
+        "the metadata may not fit the data; to find where: sillage lint {}{}",
+        Vec::from_iter(paths.iter().map(with_data)).join(" "),
+        shell::some_flags(input, |flag| flag == "--metadata")
+    );
+    report::say(Severity::Note, &message);
 }
 
 fn row(notice: &Notice) -> Value {

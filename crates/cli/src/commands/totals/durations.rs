@@ -165,8 +165,11 @@ pub fn run(arguments: Report, kind: Kind) -> Outcome {
             Severity::Note,
             &format!("no case passes the filters{rule}{suggestion}"),
         );
-    } else if is_empty && figures.notes.is_empty() {
-        report::say(Severity::Note, "the events were recorded, but no case came");
+    } else if is_empty && !figures.tells_of_lack {
+        report::say(
+            Severity::Note,
+            "the events were enabled, but no case both begins and ends in this trace",
+        );
     }
     reading::say_notes(&figures.notes);
     if kind == Kind::Spans {
@@ -219,6 +222,7 @@ impl Page<'_> {
                 cast,
                 tables,
                 notes,
+                ..
             },
             format,
         ) = (self.figures, self.output.format);

@@ -16,6 +16,7 @@ use sillage_system::{Matcher, System};
 use super::{Report, Sort, milliseconds};
 use crate::Outcome;
 use crate::args::{Format, Output};
+use crate::commands::info::instructions;
 use crate::commands::plot;
 use crate::console::Console;
 use crate::destination::Destination;
@@ -73,6 +74,9 @@ impl ProfileArgs {
             path.extension()
                 .is_some_and(|it| it.eq_ignore_ascii_case("svg"))
         };
+        if let (None | Some(Form::Svg), Some(path)) = (self.to, &self.out) {
+            plot::check_ending(path)?;
+        }
         let mistake = match (self.to, self.out.as_deref()) {
             (None, Some(path)) if is_svg(path) => return Ok(Some(Form::Svg)),
             (None, Some(_)) => "-o needs --to folded or --to svg",
@@ -92,7 +96,9 @@ pub fn run(report: Report) -> Outcome {
     let mut filter = report.rows.filter(&system, &times)?;
     filter.events.extend(arguments.event.clone());
     let matcher = Matcher::new(&system, &filter).map_err(|it| Failure::Usage(it.to_string()))?;
-    let mut status = report::show_briefly(&system.recording.notices);
+    let notices = system.recording.notices.iter().cloned();
+    let (pointers, notices): (Vec<_>, Vec<_>) = notices.partition(instructions::is_pointer);
+    let mut status = report::show_briefly(&notices);
     (matcher.hints.iter()).for_each(|hint| report::say(Severity::Warning, hint));
 
     let pass = Pass {
@@ -151,6 +157,10 @@ pub fn run(report: Report) -> Outcome {
             return Err(Failure::Usage(format!("nothing to draw: {cause}")));
         }
     }
+    // Otherwise the reason for having none points to `flow`.
+    if !profiles.is_empty() {
+        report::show_briefly(&pointers);
+    }
     match &profiles[..] {
         [] => report::say(Severity::Note, &why_empty(&system, &matcher)),
         [_] => {}
@@ -181,7 +191,11 @@ fn why_empty(system: &System, matcher: &Matcher) -> String {
         .filter(|(_, it)| sillage_profile::has_stacks(system, it))
         .collect();
     match with_stacks.first() {
-        None => "this trace has no samples and no stacks; to record that: perf record -g".into(),
+        _ if instructions::are_in(&system.recording) => {
+            "no sample was found, but this trace has instructions: `sillage flow TRACE --show tree` sums them by function, and `sillage flow TRACE -o flame.svg` draws them".into()
+        }
+        None if system.has_linux() => "this trace has no samples and no stacks; to record that: perf record -g".into(),
+        None => "this trace has no samples and no stacks; `sillage report spans` times any calls that it has".into(),
         Some((_, class))
             if !with_stacks
                 .iter()
