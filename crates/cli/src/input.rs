@@ -4,10 +4,11 @@ use std::ops::{Deref, DerefMut};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 use sillage_flow::Flow;
 use sillage_live::Address;
 use sillage_model::Notice;
+use sillage_open::spool::Limits;
 use sillage_open::{SideBand, Spools};
 use sillage_program::input::{BareArgs, InputArgs, PlatformArgs};
 use sillage_system::{Map, Misfit, System};

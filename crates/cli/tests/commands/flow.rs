@@ -95,3 +95,50 @@ fn what_has_no_instruction_trace_is_refused_with_how_to_record_one() {
     refused.says(2, "no stream of Intel PT packets");
     refused.says(2, "perf record -e intel_pt//u");
 }
+
+#[test]
+fn sorted_calls_are_the_costliest_of_the_listed_ones() {
+    for weight in ["instructions", "time", "cycles"] {
+        let weigh = |row: &Value| {
+            let of = |key: &str| row[key].as_u64().unwrap();
+            match weight {
+                "time" => of("end_ns") - of("begin_ns"),
+                key => of(key),
+            }
+        };
+        let mut all = Vec::from_iter(rows("calls --thread parser").iter().map(weigh));
+        all.sort_by_key(|&cost| std::cmp::Reverse(cost));
+        let sorted = rows(&format!("calls --thread parser --sort {weight}"));
+        assert_eq!(Vec::from_iter(sorted.iter().map(weigh)), all[..20]);
+    }
+    let csv = flow("--show calls --sort time -n 2 --format csv").text();
+    let cells = Vec::from_iter(csv.lines().map(|line| line.split(',').count()));
+    assert_eq!(cells, [14; 3]);
+    assert_eq!(flow("--show calls --sort time -n 0").text(), "");
+    flow("--show calls --sort time --function partiton").says(0, "did you mean partition");
+    flow("--show tree --sort time").says(2, "--sort is for --show calls");
+    flow("--show calls --sort time --function fail --nth 1").says(2, "give one of them");
+}
+
+#[test]
+fn a_sorted_call_is_found_by_its_number() {
+    for filter in ["--function partition", "--function expression --begin +3us"] {
+        let sorted = rows(&format!("calls {filter} --sort instructions -n 3"));
+        assert_eq!(sorted.len(), 3);
+        for row in &sorted {
+            let found = rows(&format!("calls {filter} --nth {} --depth 1", row["nth"]));
+            for key in ["function", "first_instruction", "instructions"] {
+                assert_eq!(found[0][key], row[key], "{filter}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_depth_of_a_tree_counts_from_the_function() {
+    for (depth, last) in [(1, "quicksort"), (2, "partition")] {
+        let tree = rows(&format!("tree --function quicksort --depth {depth}"));
+        assert_eq!(tree[0]["function"], "_start");
+        assert_eq!(tree[tree.len() - 1]["function"], last);
+    }
+}

@@ -60,6 +60,7 @@ const OUTPUTS: &[&str] = &[
     "flow --show branches | FLOW",
     "flow --show instructions | FLOW --limit 20",
     "flow --show calls | FLOW --limit 20",
+    "flow --show calls --sort | time FLOW",
     "flow --show tree | FLOW --limit 20",
     "flow --show samples | FLOW --period 1000 --branches 2 --limit 20",
 ];

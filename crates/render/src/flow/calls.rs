@@ -103,13 +103,19 @@ impl<'a> CallRows<'a> {
             put_unsigned(now.nanoseconds - began.nanoseconds, out);
             out.put(b" ns");
         }
-        out.put(match exit {
-            Exit::Return => b"\n",
-            Exit::Jump => b", then a jump\n",
-            Exit::Unwound => b", unwound\n",
-            Exit::Gap => b", up to a gap\n",
-            Exit::End => b", up to the end of the trace\n",
-        });
+        out.put(ending(exit));
+    }
+}
+
+/// Of a call's line of text.
+#[inline(always)]
+pub(super) fn ending(exit: Exit) -> &'static [u8] {
+    match exit {
+        Exit::Return => b"\n",
+        Exit::Jump => b", then a jump\n",
+        Exit::Unwound => b", unwound\n",
+        Exit::Gap => b", up to a gap\n",
+        Exit::End => b", up to the end of the trace\n",
     }
 }
 

@@ -3,6 +3,7 @@
 mod calls;
 mod cells;
 mod packets;
+mod ranked;
 mod samples;
 mod steps;
 mod tree;
@@ -16,6 +17,7 @@ use crate::time::put_seconds;
 pub use calls::CallRows;
 pub use cells::Form;
 pub use packets::{PACKET_COLUMNS, put_packet};
+pub use ranked::{put_ranked, ranked_columns};
 pub use samples::SampleRows;
 pub use steps::{Detail, StepRows};
 pub use tree::TreeRows;

@@ -30,7 +30,7 @@ pub fn of_flow(
     jobs: usize,
 ) -> Result<(Run, Status), Failure> {
     weight
-        .check(flow)
+        .check("--weight", flow)
         .map_err(|cause| Failure::Usage(format!("{}: {cause}", flow.path.display())))?;
     let choice = flow::choice::filtered(flow, &rows.thread, &rows.cpu, &rows.range)?;
     let (mut builder, mut parts) = (TreeBuilder::new(flow), choice.parts(flow, jobs));

@@ -34,9 +34,12 @@ pub struct Flow {
     /// Replace OUT if it exists. An input is never replaced.
     #[arg(long, requires = "out")]
     pub force: bool,
-    /// For calls and tree: the most levels.
+    /// For calls and tree: the most levels, counted from --function if it is given.
     #[arg(long, value_name = "N")]
     pub depth: Option<NonZeroU64>,
+    /// For calls: list the costliest first, 20 unless --limit says otherwise. With --function, only its own calls.
+    #[arg(long, value_enum, value_name = "WEIGHT", ignore_case = true)]
+    pub sort: Option<Weight>,
     /// For samples: instructions, as in 1000, or a time, as in 10us. [default: 100000]
     #[arg(long, value_parser = parse_period)]
     pub period: Option<Period>,
@@ -167,12 +170,15 @@ impl Weight {
         [amounts.instructions, amounts.nanoseconds, amounts.cycles][self as usize]
     }
 
-    pub fn check(self, flow: &sillage_flow::Flow) -> Result<(), &'static str> {
+    /// `flag` is the one that named it.
+    pub fn check(self, flag: &str, flow: &sillage_flow::Flow) -> Result<(), String> {
         match self {
-            Self::Time if flow.timebase.is_none() => Err("--weight time: this trace has no times"),
-            Self::Cycles if !flow.has_cycles => {
-                Err("--weight cycles: this trace does not count them; record with cyc")
+            Self::Time if flow.timebase.is_none() => {
+                Err(format!("{flag} time: this trace has no times"))
             }
+            Self::Cycles if !flow.has_cycles => Err(format!(
+                "{flag} cycles: this trace does not count them; record with cyc"
+            )),
             _ => Ok(()),
         }
     }
@@ -211,6 +217,14 @@ impl Flow {
             (
                 self.depth.is_some() && !shows(&[Show::Calls, Show::Tree]),
                 "--depth is for --show calls and tree",
+            ),
+            (
+                self.sort.is_some() && !shows(&[Show::Calls]),
+                "--sort is for --show calls",
+            ),
+            (
+                self.sort.is_some() && self.nth.is_some(),
+                "--sort ranks all the calls, and --nth chooses one; give one of them",
             ),
             (
                 (self.period.is_some() || self.branches.is_some()) && !shows(&[Show::Samples]),

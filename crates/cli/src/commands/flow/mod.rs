@@ -4,6 +4,7 @@ mod args;
 pub mod choice;
 mod export;
 mod listing;
+mod ranking;
 mod stream;
 mod summary;
 pub mod tree;
@@ -28,6 +29,8 @@ pub struct Request<'a> {
     arguments: &'a Flow,
     flow: &'a Arc<sillage_flow::Flow>,
     choice: Choice<'a>,
+    /// Whether `--function` names a function.
+    is_named: &'a (dyn Fn(&str) -> bool + Sync),
     jobs: usize,
 }
 
@@ -45,6 +48,7 @@ impl Flow {
         let (flow, jobs) = (&opened.flow, self.jobs.count());
         let request = Request {
             choice: choice::of(&self, flow, &is_named)?,
+            is_named: &is_named,
             arguments: &self,
             flow,
             jobs,
@@ -56,7 +60,10 @@ impl Flow {
             (None, Show::Ranges) => listing::steps(&request, Detail::Ranges)?,
             (None, Show::Branches) => listing::steps(&request, Detail::Branches)?,
             (None, Show::Instructions) => listing::steps(&request, Detail::Instructions)?,
-            (None, Show::Calls) => listing::calls(&request)?,
+            (None, Show::Calls) => match self.sort {
+                Some(weight) => ranking::run(&request, weight)?,
+                None => listing::calls(&request)?,
+            },
             (None, Show::Samples) => listing::samples(&request)?,
             (None, Show::Tree) => tree::run(&request)?,
         };

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use sillage_flow::Faults;
-use sillage_flow::calls::{CallTree, Functions, MOST_NODES, TreeBuilder};
+use sillage_flow::calls::{CallTree, Functions, MOST_NODES, TreeBuilder, TreeNode};
 use sillage_model::{ByteBuffer, Severity};
 use sillage_render::flow::TreeRows;
 
@@ -29,16 +29,37 @@ pub fn finish(builder: TreeBuilder<'_>) -> (Vec<CallTree>, Functions<'_>) {
     (trees, functions)
 }
 
+/// Leaves so many `levels` of each path, from its first node that `is_named`.
+fn prune(tree: &mut CallTree, levels: usize, is_named: impl Fn(&TreeNode) -> bool) {
+    let mut pending = Vec::from_iter(tree.nodes[0].children.iter().map(|&index| (index, 0_usize)));
+    while let Some((index, above)) = pending.pop() {
+        let node = &mut tree.nodes[index as usize];
+        let level = above + usize::from(above > 0 || is_named(node));
+        if level == levels {
+            node.children.clear();
+        }
+        pending.extend(node.children.iter().map(|&child| (child, level)));
+    }
+}
+
 pub fn run(request: &Request<'_>) -> Result<Faults, Failure> {
-    let (arguments, (trees, functions, faults)) = (request.arguments, build(request));
+    let (arguments, (mut trees, functions, faults)) = (request.arguments, build(request));
+    let mut most_depth = arguments
+        .depth
+        .map_or(usize::MAX, |depth| depth.get() as usize);
+    if arguments.depth.is_some() && !arguments.function.is_empty() {
+        let is_named = |node: &TreeNode| (request.is_named)(&functions.get(node.function).label());
+        for tree in &mut trees {
+            prune(tree, most_depth, is_named);
+        }
+        most_depth = usize::MAX;
+    }
     let mut stream = Stream::new(&arguments.output, TreeRows::COLUMNS, arguments.limit)?;
     let rows = TreeRows {
         flow: request.flow,
         functions: &functions,
         form: stream.form,
-        most_depth: arguments
-            .depth
-            .map_or(usize::MAX, |depth| depth.get() as usize),
+        most_depth,
     };
     _ = rows.write(
         &trees,

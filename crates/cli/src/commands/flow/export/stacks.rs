@@ -16,9 +16,7 @@ use crate::report::{self, Failure};
 pub fn make(request: &Request<'_>, form: Form) -> Result<(Made, Faults), Failure> {
     let (arguments, flow) = (request.arguments, request.flow);
     let weight = arguments.weight.unwrap_or(Weight::Instructions);
-    weight
-        .check(flow)
-        .map_err(|cause| Failure::Usage(cause.into()))?;
+    weight.check("--weight", flow).map_err(Failure::Usage)?;
     let (trees, functions, faults) = tree::build(request);
     let labels = Vec::from_iter(functions.all().iter().map(|function| function.label()));
     let measure = Measure {
