@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use sillage_model::{
-    Batch, Chunk, Chunks, GapKind, Merge, NO_TIME, Notice, Recording, Source, Urgency,
+    Batch, Chunk, Chunks, GapKind, Merge, NO_TIME, Notice, Recording, Source, Urgency, pipeline,
 };
 use sillage_system::Map;
 
@@ -205,7 +205,9 @@ impl Live {
 
     fn poll(&mut self) -> Result<Option<Ending>, Failure> {
         let (began, bytes) = (Instant::now(), self.intake.bytes);
-        let is_open = self.feed.poll(&mut self.intake);
+        // Allocators keep a pool for each thread. Decoded by whichever worker asks, the events that
+        // wait would swell each pool in turn.
+        let is_open = pipeline::aside(|| self.feed.poll(&mut self.intake));
         self.intake.order.now += began.elapsed();
         let (now, is_silent) = (
             self.intake.order.now,
