@@ -9,12 +9,12 @@ use sillage_model::Severity;
 use sillage_model::words::count;
 use sillage_timeline::{TrackId, TrackKind};
 
+use super::reading::Reading;
 use super::rows::{RowArgs, Rows};
 use crate::Outcome;
 use crate::args::{TimeArgs, Traces};
 use crate::destination::Destination;
 use crate::input::Input;
-use crate::progress::Progress;
 use crate::report::{self, Failure};
 
 /// Draw the timeline with its legend, as SVG.
@@ -52,7 +52,8 @@ impl Plot {
         let inputs = self.input.files(&self.traces.paths, &system);
         let destination = Destination::new(Some(&self.output), true, inputs.iter())?;
         let (times, jobs) = (self.time.of(&system.recording), self.input.jobs.count());
-        let rows = self.rows.read(&system, &times, jobs)?;
+        let mut reading = Reading::new(&system, &times, jobs);
+        let rows = self.rows.read(&mut reading)?;
         let (tracks, left_out) = choose(&rows, self.max_rows.into());
         if tracks.is_empty()
             || rows.window.is_empty()
@@ -66,9 +67,8 @@ impl Plot {
 
         // The rows are known only after one pass, and a second fills them in.
         let mut picture = Picture::new(&rows.timeline, &tracks, rows.window.clone(), self.width);
-        let mut progress = Progress::new(system.recording.bytes(), true);
-        sillage_timeline::build(&system, jobs, &mut picture, |bytes| progress.advance(bytes));
-        drop(progress);
+        reading
+            .run(|pass| sillage_timeline::build_with(&system, jobs, &mut picture, &mut *pass.see));
         let remark = (left_out > 0).then(|| {
             format!(
                 "{} with activity not drawn",
@@ -87,7 +87,7 @@ impl Plot {
                 &format!("{remark}; choose with --thread, --cpu or --max-rows"),
             )
         });
-        Ok(rows.status)
+        Ok(reading.status)
     }
 }
 

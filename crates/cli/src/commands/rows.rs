@@ -11,7 +11,7 @@ use sillage_timeline::{Missing, Timeline, Topic, Totals, Track, TrackId, TrackKi
 
 use super::reading::{self, Reading};
 use crate::range::RangeArgs;
-use crate::report::{self, Failure, Status};
+use crate::report::{self, Failure};
 
 #[derive(Args)]
 #[command(next_help_heading = "Filters")]
@@ -38,7 +38,6 @@ pub struct Rows {
     pub is_rtos: bool,
     pub names_threads: bool,
     pub names_cpus: bool,
-    pub status: Status,
 }
 
 impl RowArgs {
@@ -73,9 +72,9 @@ impl RowArgs {
         ))
     }
 
-    pub fn read(self, system: &System, times: &Times, jobs: usize) -> Result<Rows, Failure> {
+    pub fn read(self, reading: &mut Reading<'_>) -> Result<Rows, Failure> {
+        let (system, times, jobs) = (reading.system, reading.times, reading.jobs);
         let (begin, end) = self.range.resolve(system, times)?;
-        let mut reading = Reading::new(system, times, jobs);
         let mut totals = Totals::new(begin.unwrap_or(i64::MIN)..end.unwrap_or(i64::MAX));
         let timeline = reading
             .run(|pass| sillage_timeline::build_with(system, jobs, &mut totals, &mut *pass.see));
@@ -128,7 +127,6 @@ impl RowArgs {
             is_rtos: system.is_rtos(),
             names_threads,
             names_cpus,
-            status: reading.status,
         })
     }
 }

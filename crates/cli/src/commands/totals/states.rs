@@ -14,6 +14,7 @@ use sillage_timeline::{CpuTotals, Topic, TrackId, TrackKind};
 use super::{Kind, Report, Sort, milliseconds};
 use crate::Outcome;
 use crate::args::{Format, Output};
+use crate::commands::reading::Reading;
 use crate::commands::reading::say_notes;
 use crate::commands::rows::Rows;
 use crate::console::Console;
@@ -56,9 +57,8 @@ const CPU_COLUMNS: &[&str] = &[
 pub fn run(report: Report) -> Outcome {
     let (system, _spools) = report.input.open_for_states(&report.traces.paths)?;
     let times = report.time.of(&system.recording);
-    let mut rows = report
-        .rows
-        .read(&system, &times, report.input.jobs.count())?;
+    let mut reading = Reading::new(&system, &times, report.input.jobs.count());
+    let mut rows = report.rows.read(&mut reading)?;
     rows.threads.sort_by_cached_key(|&id| {
         std::cmp::Reverse(rows.totals.thread(id).map(|sums| {
             match report.sort.unwrap_or(Sort::Running) {
@@ -122,7 +122,7 @@ pub fn run(report: Report) -> Outcome {
     } else {
         table.say_caveats(kind);
     }
-    Ok(rows.status)
+    Ok(reading.status)
 }
 
 struct Table<'a> {
@@ -334,7 +334,13 @@ impl Table<'_> {
         };
         (self.rows.timeline.missing.iter())
             .filter(|missing| needed.contains(&missing.topic))
-.map(|missing| format!("this trace cannot show {}; {}", missing.what, missing.remedy()))
-.collect()
+            .map(|missing| {
+                format!(
+                    "this trace cannot show {}; {}",
+                    missing.what,
+                    missing.remedy()
+                )
+            })
+            .collect()
     }
 }
