@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    sillage_program::cleanup::on_signals();
+    sillage_program::start();
     sillage_cli::run(std::env::args_os().collect()).into()
 }

@@ -98,7 +98,7 @@ fn warn_of(damage: Damage) {
 }
 
 fn main() -> ExitCode {
-    sillage_program::cleanup::on_signals();
+    sillage_program::start();
     let run = || match Command::parse() {
         Command::Sql(query) => query.run(),
         Command::Convert(export) => export.run(),
