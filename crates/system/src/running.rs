@@ -6,8 +6,7 @@
 
 mod mapped;
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use sillage_model::{Batch, Event, Gap, Row, Thread, ThreadName};
 
 use crate::vocabulary::{Action, Naming, ThreadFields};
@@ -195,7 +194,7 @@ impl Running {
                 .map(ThreadFields::is_silent)
                 .collect(),
             cpus: Vec::new(),
-            cpu_indexes: HashMap::new(),
+            cpu_indexes: HashMap::default(),
             switch_ends: (0..streams.len())
                 .map(|s| system.may_have_switches(s).then(|| end(s)))
                 .collect(),

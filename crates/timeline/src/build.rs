@@ -1,9 +1,10 @@
 //! One pass over a recording, through the adapter and the trackers, to a sink.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap};
+use std::collections::BinaryHeap;
 use std::ops::ControlFlow;
 
+use foldhash::HashMap;
 use sillage_model::pipeline::Batches;
 use sillage_model::{Batch, EventClass, Gap, GapKind, NO_TIME, Row, Thread, pipeline};
 use sillage_system::{Matcher, Selection, System};
@@ -154,7 +155,7 @@ impl<'a, S: Sink> Pass<'a, S> {
             machine_traces: Vec::new(),
             streams: Vec::new(),
             timers: BinaryHeap::new(),
-            first_threads: HashMap::new(),
+            first_threads: HashMap::default(),
             losses: Vec::new(),
             occurs: vec![false; system.classes().len()],
             places: Vec::new(),
@@ -163,7 +164,7 @@ impl<'a, S: Sink> Pass<'a, S> {
             events: 0,
             tracks,
         };
-        let (recording, mut machines) = (&system.recording, HashMap::new());
+        let (recording, mut machines) = (&system.recording, HashMap::default());
         let tells: Vec<_> = recording
             .streams
             .iter()
@@ -528,7 +529,7 @@ impl<'a, S: Sink> Pass<'a, S> {
 }
 
 pub(crate) fn machine_names(system: &System, traces: &[usize]) -> Vec<String> {
-    let mut counts = HashMap::<String, usize>::new();
+    let mut counts = HashMap::<String, usize>::default();
     let name = |&trace: &usize| {
         let is_rtos = system.rtos_map(trace).is_some();
         let trace = &system.recording.traces[trace];

@@ -1,8 +1,8 @@
 //! An event that is enabled in several channels is recorded once in each, one copy after another.
 
-use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use foldhash::HashMap;
 use sillage_system::System;
 
 use crate::fact::Fact;
@@ -20,13 +20,13 @@ impl Echoes {
             .classes()
             .iter()
             .map(|class| (class.trace, &class.name));
-        let mut counts = HashMap::<_, usize>::new();
+        let mut counts = HashMap::<_, usize>::default();
         names
             .clone()
             .for_each(|name| *counts.entry(name).or_default() += 1);
         Self {
             has_twin: names.map(|name| counts[&name] > 1).collect(),
-            last: HashMap::new(),
+            last: HashMap::default(),
         }
     }
 

@@ -1,7 +1,6 @@
 //! The running thread of a trace that is under a map.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use sillage_model::{Event, Thread, ThreadName};
 
 use super::Cpu;
@@ -16,7 +15,7 @@ pub(super) struct Names(Option<HashMap<(usize, i64), ThreadName>>);
 impl Names {
     pub fn new(system: &System) -> Self {
         let is_needed = (system.thread_fields.iter()).any(ThreadFields::needs_earlier_names);
-        Self(is_needed.then(HashMap::new))
+        Self(is_needed.then(HashMap::default))
     }
 
     pub fn take_over(&mut self, earlier: Self) {

@@ -1,7 +1,6 @@
 //! What each CPU runs: a thread, and the interrupts, softirqs and traps that are open over it.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use sillage_catalog::TaskState;
 
 use super::threads::Threads;
@@ -51,7 +50,7 @@ impl Cpus {
         Self {
             machine,
             list: Vec::new(),
-            indexes: HashMap::new(),
+            indexes: HashMap::default(),
             unknown: 0,
         }
     }

@@ -1,6 +1,8 @@
 //! The requests that each block device has in flight.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
+
+use foldhash::HashMap;
 
 use super::resources::Resources;
 use super::{Moment, Tracks};
@@ -170,6 +172,6 @@ impl Disks {
 
     /// A completion may have been lost, and would leave its device busy for ever.
     pub fn forget(&mut self) {
-        self.0 = HashMap::new();
+        self.0 = HashMap::default();
     }
 }

@@ -1,6 +1,6 @@
 //! The rows of interrupts, softirqs, traps, disks and frequencies. Each is one for all CPUs.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::{Moment, Tracks};
 use crate::fact::{Family, Recorded, Resource};
@@ -62,7 +62,7 @@ impl Resources {
             machine,
             quiet_since: Some(complete_since),
             rows: Vec::new(),
-            indexes: HashMap::new(),
+            indexes: HashMap::default(),
             known: Vec::new(),
             is_over_limit: false,
         }

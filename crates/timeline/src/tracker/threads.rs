@@ -1,7 +1,8 @@
 //! Threads: their identity, why they are off a CPU, and their mode while on one.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 
+use foldhash::HashMap;
 use sillage_catalog::TaskState;
 
 use super::cpus::Context;
@@ -73,7 +74,7 @@ impl Threads {
             recorded,
             complete_since,
             list: Vec::new(),
-            indexes: HashMap::new(),
+            indexes: HashMap::default(),
             doubts,
             announced: VecDeque::new(),
         }

@@ -3,8 +3,7 @@
 
 mod threads;
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use sillage_model::Event;
 use sillage_system::map::{Interrupt, Map, Role, Subject};
 
@@ -74,7 +73,7 @@ impl<'a> Rtos<'a> {
             machine,
             map,
             cpus: Vec::new(),
-            cpu_indexes: HashMap::new(),
+            cpu_indexes: HashMap::default(),
             threads: Threads::new(machine, map),
             resources: Resources::new(machine, complete_since),
             tells_departures: false,

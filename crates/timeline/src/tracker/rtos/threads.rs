@@ -1,7 +1,8 @@
 //! An RTOS's threads: their lives, their names, and what is known of them off a CPU.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use sillage_system::Map;
 
 use crate::fact::Who;
@@ -41,7 +42,7 @@ impl<'a> Threads<'a> {
             machine,
             map,
             list: Vec::new(),
-            indexes: HashMap::new(),
+            indexes: HashMap::default(),
             waiting_names: BTreeMap::new(),
             doubts: Doubts::default(),
         }
