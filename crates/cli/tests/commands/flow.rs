@@ -113,7 +113,7 @@ fn sorted_calls_are_the_costliest_of_the_listed_ones() {
     }
     let csv = flow("--show calls --sort time -n 2 --format csv").text();
     let cells = Vec::from_iter(csv.lines().map(|line| line.split(',').count()));
-    assert_eq!(cells, [14; 3]);
+    assert_eq!(cells, [15; 3]);
     assert_eq!(flow("--show calls --sort time -n 0").text(), "");
     flow("--show calls --sort time --function partiton").says(0, "did you mean partition");
     flow("--show tree --sort time").says(2, "--sort is for --show calls");
@@ -127,7 +127,7 @@ fn a_sorted_call_is_found_by_its_number() {
         assert_eq!(sorted.len(), 3);
         for row in &sorted {
             let found = rows(&format!("calls {filter} --nth {} --depth 1", row["nth"]));
-            for key in ["function", "first_instruction", "instructions"] {
+            for key in ["function", "begin_instruction", "instructions"] {
                 assert_eq!(found[0][key], row[key], "{filter}");
             }
         }

@@ -52,7 +52,8 @@ pub fn put_ranked(
     cells.word("exit", Some(call.exit.name()));
     cells.big("begin_ns", begin);
     cells.big("end_ns", end);
-    cells.big("first_instruction", Some(call.began.instructions));
+    cells.big("duration_ns", begin.map(|_| cost.nanoseconds));
+    cells.big("begin_instruction", Some(call.began.instructions));
     cells.big("instructions", Some(cost.instructions));
     cells.big("cycles", cycles);
     cells.big("nth", call.nth);
