@@ -119,11 +119,16 @@ impl Survey {
     pub fn of(file: &PerfFile, side_band: SideBand, jobs: usize) -> Self {
         // Without times of their own, side-band records take that of the sample before them.
         let is_divisible = file.attrs().iter().all(|attr| attr.is(Flag::SampleIdAll));
+        // Several for each thread, since the records of some are smaller and take longer.
+        let most = if is_divisible && jobs > 1 {
+            4 * jobs as u64
+        } else {
+            1
+        };
         let mut pieces = Vec::new();
         for (index, part) in file.parts.iter().enumerate() {
             let size = part.data.end - part.data.start;
-            let count =
-                (size / LEAST_PIECE).clamp(1, if is_divisible { jobs.max(1) as u64 } else { 1 });
+            let count = (size / LEAST_PIECE).clamp(1, most);
             let bound = |piece: u64| {
                 if piece == count {
                     part.data.end
