@@ -10,8 +10,11 @@ use std::time::Duration;
 
 use sillage_model::{Chunk, Chunks, NO_TIME, Row, Span, SpanDecoder, Spans, StreamReader};
 
-/// With more than this waiting, only the streams that are furthest behind are read, and the oldest
-/// events no longer wait for a gate that has been silent for the time of the hold.
+/// With more than this waiting, only the streams that are furthest behind are read.
+const AHEAD_BYTES: usize = 8 << 20;
+
+/// With more than this, the oldest events no longer wait for a gate that has been silent for the
+/// time of the hold.
 const USUAL_BYTES: usize = 24 << 20;
 
 /// With more than this, nothing waits for a silent gate, unless the others can be left unread.
@@ -119,7 +122,7 @@ impl Order {
 
     /// Whether a source that can be left unread is to be read now.
     pub fn wants(&self, gate: Gate) -> bool {
-        self.bytes <= USUAL_BYTES || self.reached(gate) <= self.laggard
+        self.bytes <= AHEAD_BYTES || self.reached(gate) <= self.laggard
     }
 
     /// If they `may_overlap`, they are sorted in among those that the lane has.

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use sillage_model::{
-    Batch, Chunk, Chunks, GapKind, Merge, NO_TIME, Notice, Recording, Source, Urgency, pipeline,
+    Batch, Chunk, Chunks, GapKind, Merge, NO_TIME, Notice, Recording, Source, Urgency,
 };
 use sillage_system::Map;
 
@@ -205,9 +205,7 @@ impl Live {
 
     fn poll(&mut self) -> Result<Option<Ending>, Failure> {
         let (began, bytes) = (Instant::now(), self.intake.bytes);
-        // Allocators keep a pool for each thread. Decoded by whichever worker asks, the events that
-        // wait would swell each pool in turn.
-        let is_open = pipeline::aside(|| self.feed.poll(&mut self.intake));
+        let is_open = self.feed.poll(&mut self.intake);
         self.intake.order.now += began.elapsed();
         let (now, is_silent) = (
             self.intake.order.now,
@@ -319,7 +317,12 @@ impl Live {
                 .iter()
                 .map(|gate| gate.map(|it| order.reached(it)))
                 .collect();
-            if let Err(cause) = kept.add(&round) {
+            let added = match self.is_epoch_due {
+                // The spool gives these again, so each can go as soon as it is there.
+                true => kept.add(in_lanes(std::mem::take(&mut round).into_iter())),
+                false => kept.add(in_lanes(round.iter().map(|(lane, chunks)| (*lane, chunks)))),
+            };
+            if let Err(cause) = added {
                 let message = format!("cannot keep what is received: {cause}");
                 let notice = failure("spool", std::env::temp_dir(), message);
                 self.notices.push(notice.with_help(
@@ -393,6 +396,12 @@ impl Live {
             figures.delay = Duration::from_nanos((own - quickest).try_into().unwrap_or(0));
         }
     }
+}
+
+fn in_lanes<C: IntoIterator>(
+    round: impl Iterator<Item = (usize, C)>,
+) -> impl Iterator<Item = (usize, C::Item)> {
+    round.flat_map(|(lane, chunks)| chunks.into_iter().map(move |chunk| (lane, chunk)))
 }
 
 fn merge(

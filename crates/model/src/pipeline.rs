@@ -149,20 +149,6 @@ pub fn on_threads<W: Send>(jobs: usize, worker: impl Fn() -> W + Sync) -> Vec<W>
     })
 }
 
-/// The result of `work` from another thread, if the system gives one.
-pub fn aside<R: Send>(work: impl FnMut() -> R + Send) -> R {
-    let work = Mutex::new(work);
-    let run = || lock(&work)();
-    std::thread::scope(
-        |scope| match std::thread::Builder::new().spawn_scoped(scope, run) {
-            Ok(other) => other
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            Err(_) => run(),
-        },
-    )
-}
-
 /// The result of `work` on each of `inputs`, in their order, from up to `jobs` threads.
 pub fn map<T: Send, R: Send>(
     jobs: usize,

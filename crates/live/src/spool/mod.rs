@@ -6,6 +6,7 @@
 mod block;
 mod reader;
 
+use std::borrow::Borrow;
 use std::collections::{BTreeMap, VecDeque};
 use std::fs::File;
 use std::io::{self, Write};
@@ -143,8 +144,11 @@ impl Kept {
         self.fixed = self.fixed.map(|_| (NO_TIME, NO_TIME));
     }
 
-    /// Keeps `round` even if it fails.
-    pub fn add(&mut self, round: &[(usize, Vec<Chunk>)]) -> io::Result<()> {
+    /// Keeps the chunks, each in its lane, even if it fails.
+    pub fn add(
+        &mut self,
+        chunks: impl Iterator<Item = (usize, impl Borrow<Chunk>)>,
+    ) -> io::Result<()> {
         let mut outcome = self.begin_segment();
         let new = Lane {
             era: self.era.0,
@@ -152,11 +156,8 @@ impl Kept {
             complete_since: NO_TIME,
         };
         self.lanes.resize(self.outline.ranks.len(), new);
-        for (lane, chunk) in round
-            .iter()
-            .flat_map(|(lane, chunks)| chunks.iter().map(|it| (*lane, it)))
-        {
-            let own = &mut self.lanes[lane];
+        for (lane, chunk) in chunks {
+            let (chunk, own) = (chunk.borrow(), &mut self.lanes[lane]);
             if own.latest == NO_TIME {
                 own.era = self.era.0;
             }
@@ -223,37 +224,34 @@ impl Kept {
             .try_for_each(|lane| self.write(lane))
     }
 
+    /// Without a retention, the block stays in memory.
     fn write(&mut self, lane: usize) -> io::Result<()> {
-        let (Some(segment), Some(block), Some(_)) = (
-            self.segments.back_mut(),
-            self.waiting.get_mut(&lane),
-            self.retention,
-        ) else {
+        let (Some(segment), Some(block)) = (self.segments.back_mut(), self.waiting.get_mut(&lane))
+        else {
             return Ok(());
         };
-        let file = segment
-            .file
-            .take()
-            .map_or_else(|| tempfile::tempfile().map(Arc::new), Ok)?;
-        let file = segment.file.insert(file);
-        // A read at an offset moves the cursor on some systems.
-        io::Seek::seek(file, io::SeekFrom::Start(segment.written))?;
-        file.write_all(&block.bytes)?;
-        let range = segment.written..segment.written + block.bytes.len() as u64;
-        self.waiting_bytes = self.waiting_bytes.saturating_sub(block.bytes.len() as u64);
-        segment.written = range.end;
-        let block = Arc::new(Block {
-            bytes: Vec::new(),
-            gaps: std::mem::take(&mut block.gaps),
-        });
-        segment.blocks.push((
-            lane,
-            Stored {
-                place: Some((Arc::clone(file), range)),
-                block,
-                latest: self.lanes[lane].latest,
-            },
-        ));
+        let (size, mut place) = (block.bytes.len() as u64, None);
+        if self.retention.is_some() {
+            let file = segment
+                .file
+                .take()
+                .map_or_else(|| tempfile::tempfile().map(Arc::new), Ok)?;
+            let file = segment.file.insert(file);
+            // A read at an offset moves the cursor on some systems.
+            io::Seek::seek(file, io::SeekFrom::Start(segment.written))?;
+            file.write_all(&block.bytes)?;
+            place = Some((Arc::clone(file), segment.written..segment.written + size));
+            segment.written += size;
+            block.bytes.clear();
+        }
+        block.bytes.shrink_to_fit();
+        self.waiting_bytes = self.waiting_bytes.saturating_sub(size);
+        let stored = Stored {
+            place,
+            block: Arc::new(std::mem::take(block)),
+            latest: self.lanes[lane].latest,
+        };
+        segment.blocks.push((lane, stored));
         self.waiting.remove(&lane);
         Ok(())
     }
@@ -341,7 +339,9 @@ impl Kept {
             lanes[*lane].1 += stored
                 .place
                 .as_ref()
-                .map_or(0, |(_, range)| range.end - range.start);
+                .map_or(stored.block.bytes.len() as u64, |(_, range)| {
+                    range.end - range.start
+                });
         }
         for (&lane, block) in &self.waiting {
             lanes[lane].0.push(Stored {
