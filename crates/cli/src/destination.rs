@@ -25,12 +25,15 @@ impl Destination {
         force: bool,
         mut inputs: impl Iterator<Item = &'a PathBuf>,
     ) -> Result<Self, Failure> {
-        let Some(out) = out.filter(|&out| out != Path::new("-")) else {
+        // The second is a link to wherever the shell has sent the output, which must not be replaced.
+        let is_stdout = |out: &Path| ["-", "/dev/stdout"].map(Path::new).contains(&out);
+        let Some(out) = out.filter(|out| !is_stdout(out)) else {
             return Ok(Self::Stdout);
         };
         let refuse = |why: &str| Err(Failure::Usage(format!("{}: {why}", out.display())));
         // A link stays, and its target is replaced.
-        let path = out.canonicalize().unwrap_or_else(|_| out.to_owned());
+        let absent_target = |_| out.read_link().map(|target| out.with_file_name(target));
+        let path = (out.canonicalize().or_else(absent_target)).unwrap_or_else(|_| out.to_owned());
         let is_output = |input: &PathBuf| input.canonicalize().is_ok_and(|it| it == path);
         match fs::metadata(out) {
             Ok(found) if found.is_dir() => refuse("this is a folder; name a file"),
@@ -80,6 +83,9 @@ pub fn replace<T>(
     let staging = TempFolder::beside(path)?;
     let mut file = builder.prefix("new").tempfile_in(staging.path())?;
     let written = write(file.as_file_mut())?;
+    if let Some(old) = path.symlink_metadata().ok().filter(|it| it.is_file()) {
+        file.as_file().set_permissions(old.permissions())?;
+    }
     match force {
         true => file.persist(path)?,
         false => file.persist_noclobber(path)?,

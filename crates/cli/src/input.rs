@@ -130,10 +130,8 @@ impl Input {
         let recording = &system.recording;
         let traces = recording.traces.iter().flat_map(|trace| &trace.paths);
         let streams = recording.streams.iter().flat_map(|stream| &stream.paths);
-        let named = self.metadata.iter().chain(&self.map);
-        let code = self.code.elf.iter().chain(&self.code.kallsyms);
         let all = paths.iter().chain(traces).chain(streams);
-        all.chain(named).chain(code).cloned().collect()
+        all.chain(self.named_files()).cloned().collect()
     }
 
     pub fn load_map(&self) -> Result<Option<Map>, Failure> {

@@ -231,7 +231,9 @@ impl Export {
             ("an export to Parquet", is_part_of_export),
         )
         .map_err(message)?;
-        destination.spare(&self.traces).map_err(message)?;
+        let named = (self.input.args.named_files()).chain(self.input.bare.named_files());
+        let inputs = Vec::from_iter(self.traces.iter().chain(named).cloned());
+        destination.spare(&inputs).map_err(message)?;
         let shifts = self.input.args.shift.clone();
         // The passes run side by side, each on one thread.
         let source = self.input.open(self.traces.clone(), shifts, 1)?;

@@ -76,7 +76,8 @@ impl Convert {
         let failure = |error| ctf::failure(error, &self.output);
         let destination = Destination::new(&self.output, self.force).map_err(failure)?;
         let (system, _spools) = self.input.open(&self.traces.paths)?;
-        let inputs = self.input.files(&self.traces.paths, &system);
+        let mut inputs = self.input.files(&self.traces.paths, &system);
+        inputs.extend(self.bare.named_files().cloned());
         destination.spare(&inputs).map_err(failure)?;
         let status = report::show_briefly(&system.recording.notices);
         if system.recording.streams.is_empty()

@@ -348,3 +348,32 @@ fn a_no_break_space_is_named_in_entries_and_in_ctf2_metadata() {
     let ran = Trace::new(&metadata, &[1]).run("print", &[]);
     assert!(ran.stderr.contains("U+00A0"), "{ran:?}");
 }
+
+#[test]
+fn a_replaced_output_keeps_its_link_and_its_permissions() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let (folder, trace) = (Trace::ticks(), FLOW_SAMPLE);
+    let (link, target) = (folder.file("link"), folder.file("target"));
+    let write = |flag: &str| {
+        run(&[
+            "convert",
+            trace,
+            "--to=perfetto",
+            "--force",
+            "-o",
+            &link,
+            flag,
+        ])
+    };
+    symlink("target", &link).unwrap();
+    write("-j1").says(0, "wrote");
+    fs::set_permissions(&target, PermissionsExt::from_mode(0o600)).unwrap();
+    write("-j1").says(0, "wrote");
+    assert!(fs::symlink_metadata(&link).unwrap().is_symlink());
+    assert_eq!(
+        fs::metadata(&target).unwrap().permissions().mode() & 0o777,
+        0o600
+    );
+    write(&format!("--load={target}@0x400000")).says(2, "this is an input");
+}

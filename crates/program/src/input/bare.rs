@@ -31,6 +31,10 @@ pub struct BareArgs {
 }
 
 impl BareArgs {
+    pub fn named_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.load.iter().map(|(path, _)| path)
+    }
+
     /// `hertz` is that of `--timestamp-freq`.
     pub fn settings(&self, hertz: Option<u64>) -> Bare {
         Bare {

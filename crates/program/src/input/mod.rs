@@ -98,6 +98,12 @@ impl PlatformArgs {
 }
 
 impl InputArgs {
+    /// The files that these flags name to be read, which no output may replace.
+    pub fn named_files(&self) -> impl Iterator<Item = &PathBuf> {
+        let code = self.code.elf.iter().chain(&self.code.kallsyms);
+        self.metadata.iter().chain(&self.map).chain(code)
+    }
+
     pub fn options(&self, metadata_only: bool, side_band: SideBand) -> Options {
         let mut options = Options {
             metadata_only,

@@ -27,7 +27,10 @@ pub fn run(arguments: &Convert) -> Outcome {
     let destination = Destination::new(
         Some(output),
         arguments.force,
-        input.files(&traces.paths, &system).iter(),
+        input
+            .files(&traces.paths, &system)
+            .iter()
+            .chain(arguments.bare.named_files()),
     )?;
     if matches!(destination, Destination::Stdout) && io::stdout().is_terminal() {
         return Err(Failure::Usage(

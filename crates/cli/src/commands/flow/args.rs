@@ -195,7 +195,7 @@ impl Flow {
     /// The files that are named to be read.
     pub(super) fn inputs(&self) -> Vec<PathBuf> {
         let sources = self.code.sources();
-        let loaded = self.bare.load.iter().map(|(path, _)| path.clone());
+        let loaded = self.bare.named_files().cloned();
         let code = (sources.elf.into_iter().chain(sources.kallsyms)).chain(loaded);
         code.chain([self.trace.clone()]).collect()
     }
