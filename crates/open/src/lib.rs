@@ -56,6 +56,12 @@ pub struct Spools {
 }
 
 impl Spools {
+    /// Where the trace at this position among the paths can be read, unless it is CTF.
+    pub fn file_at(&self, position: usize) -> Option<&Path> {
+        let file = self.files.iter().find(|it| it.position == position)?;
+        Some(&file.location.path)
+    }
+
     /// The instruction trace of the first file that has one, or else why the first has none.
     pub fn flow(
         &self,

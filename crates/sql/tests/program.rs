@@ -242,3 +242,54 @@ fn the_keys_are_as_promised() {
     found.extend(sillage_promised::keys(name, "json", &manifest));
     sillage_promised::check("sql-keys", found);
 }
+
+#[test]
+fn no_file_that_a_flag_names_is_replaced() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let path = file.path().to_str().unwrap();
+    let load = format!("--load={path}@0x400000");
+    for flag in ["map", "elf", "kallsyms"]
+        .map(|it| format!("--{it}={path}"))
+        .iter()
+        .chain([&load])
+    {
+        let said = refusal(&[
+            "convert",
+            RTEMS,
+            "--to=parquet",
+            "--force",
+            "-o",
+            path,
+            flag,
+        ]);
+        assert!(said.contains("input") && file.path().is_file(), "{said}");
+    }
+}
+
+#[test]
+fn standard_input_has_the_tables_of_its_file() {
+    let trace = KERNEL.replace("lttng-kernel-workload", "intel-pt-synthesized");
+    let query = "SELECT (SELECT count(*) FROM calls) a, (SELECT count(*) FROM branches) b, (SELECT count(*) FROM threads) c";
+    let piped = Command::new(env!("CARGO_BIN_EXE_sillage-sql"))
+        .args(["sql", query, "-"])
+        .stdin(std::fs::File::open(&trace).unwrap())
+        .output();
+    assert_eq!(
+        String::from_utf8(piped.unwrap().stdout).unwrap(),
+        text(&["sql", query, &trace])
+    );
+}
+
+#[test]
+fn warnings_and_advice_are_passed_on() {
+    let said = run(&[
+        "sql",
+        "SELECT count(*) FROM threads",
+        KERNEL,
+        "--state-layout=raw-old",
+    ])
+    .stderr;
+    assert!(String::from_utf8_lossy(&said).contains("--state-layout"));
+    let unknown = concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml");
+    assert!(refusal(&["sql", "SELECT 1", unknown]).contains("--input-format"));
+}

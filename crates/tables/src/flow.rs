@@ -287,7 +287,10 @@ pub fn calls(reading: &mut Reading<'_>) -> Result<(), String> {
         match notice.severity {
             Severity::Error => reading.damage.add(notice),
             Severity::Note => {}
-            _ => reading.damage.warnings.push(notice.to_string()),
+            _ => reading
+                .damage
+                .warnings
+                .push(crate::source::with_help(&notice)),
         }
     }
     Ok(())

@@ -32,9 +32,17 @@ pub struct Source {
     _spools: Spools,
 }
 
+/// On one line, with what to do about it.
+pub(crate) fn with_help(notice: &Notice) -> String {
+    match &notice.help {
+        Some(help) => format!("{notice}; {help}"),
+        None => notice.to_string(),
+    }
+}
+
 fn errors_of(notices: Vec<Notice>) -> String {
     let errors = notices.iter().filter(|it| it.severity == Severity::Error);
-    Vec::from_iter(errors.map(Notice::to_string)).join("\n")
+    Vec::from_iter(errors.map(with_help)).join("\n")
 }
 
 impl Opening {
@@ -81,7 +89,7 @@ impl Opening {
     }
 
     /// Fails with the file, the place and the cause, if nothing can be read.
-    pub fn open(self) -> Result<Source, String> {
+    pub fn open(mut self) -> Result<Source, String> {
         if self.paths.is_empty() {
             return Err("no path was given".into());
         }
@@ -91,6 +99,15 @@ impl Opening {
         let has_flow = notices.iter().any(|it| it.code == Notice::HARDWARE_TRACE);
         notices.retain(|it| it.code != Notice::HARDWARE_TRACE);
         let (system, _spools) = self.system(opened)?;
+        // Some tables open a file again, and standard input can be read only once.
+        for (position, path) in self.paths.iter_mut().enumerate() {
+            if let Some(copy) = _spools
+                .file_at(position)
+                .filter(|_| path.as_os_str() == "-")
+            {
+                *path = copy.to_owned();
+            }
+        }
         Ok(Source {
             system,
             opening: self,
@@ -141,7 +158,7 @@ impl Source {
         let notices = self.system.recording.notices.iter();
         notices
             .filter(|it| it.severity > Severity::Note)
-            .map(Notice::to_string)
+            .map(with_help)
             .collect()
     }
 

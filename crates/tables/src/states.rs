@@ -370,6 +370,10 @@ pub fn read(reading: &mut Reading<'_>) {
     let timeline = sillage_timeline::build_with(system, jobs, &mut listener, |batch| {
         reading.damage.see(batch)
     });
+    reading
+        .damage
+        .warnings
+        .extend_from_slice(&timeline.warnings);
     let Some(totals) = listener.totals else {
         return;
     };

@@ -19,7 +19,7 @@ pub struct Damage {
     places: u64,
     /// Its file, offset and cause.
     first: Option<String>,
-    /// Of an instruction trace: missing code, and the hardware's losses.
+    /// Such as missing code, the hardware's losses, and doubts about the states.
     pub(crate) warnings: Vec<String>,
 }
 

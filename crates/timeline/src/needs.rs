@@ -307,7 +307,12 @@ pub(crate) fn missing(
     };
     let has_linux = recorded.iter().enumerate().any(is_linux);
     if !has_linux && rtos.is_empty() {
-        return vec![Missing::map()];
+        let mut missing = Missing::map();
+        // A bare instruction trace has no event for a map to name.
+        if system.classes().is_empty() {
+            missing.command = "perf record -e intel_pt//u, or -e cs_etm//u".into();
+        }
+        return vec![missing];
     }
     let recorder = Recorder::of(system).unwrap_or(Recorder::Lttng);
     let lacking = View::offered(recorded, recorder).filter(|(_, is_there)| has_linux && !is_there);

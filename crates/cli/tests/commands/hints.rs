@@ -152,7 +152,10 @@ fn damage_under_hand_written_metadata_points_to_lint() {
     let event =
         r#"env { tracer_name = "barectf"; }; event { name = e; fields := struct { u64 n; }; };"#;
     let generated = Trace::new(&tsdl(0, event), &events(&[(1, &[0; 8]), (2, &[0; 3])]));
+    let starter = event.replace(r#""barectf";"#, r#""lttng-modules"; rtos = "custom";"#);
+    let starter = Trace::new(&tsdl(0, &starter), &events(&[(1, &[0; 8]), (2, &[0; 3])]));
     for command in ["print", "check"] {
+        starter.run(command, &[]).says(1, "sillage lint");
         let ran = trace.run(command, &[]);
         assert!(ran.status == 1 && ran.stderr.ends_with(&hint), "{ran:#?}");
         is_silent_on(&Trace::ticks().run(command, &[]), "sillage lint");
@@ -197,4 +200,11 @@ fn a_filter_for_a_mistyped_thread_gives_the_name_and_no_table() {
 #[test]
 fn the_binaries_beside_a_trace_are_no_strays() {
     is_silent_on(&run(&["info", FLOW_SAMPLE]), "passed over");
+}
+
+#[test]
+fn bare_packets_are_not_told_to_get_a_map() {
+    let folder = Trace::ticks();
+    let ran = run(&["plot", &add_packets(&folder), "-o-"]);
+    ran.says(2, "to record that: perf record -e intel_pt//u");
 }

@@ -122,7 +122,9 @@ impl Lint {
 pub fn suggest(recording: &Recording, paths: &[PathBuf], input: &Input) {
     let is_by_hand = |trace: &Trace| {
         let tracer = trace.env("tracer_name").unwrap_or_default();
-        let is_generated = tracer.starts_with("lttng") || ["barectf", "perf"].contains(&tracer);
+        // The starter takes LTTng's name, for Trace Compass.
+        let is_lttng = tracer.starts_with("lttng") && trace.env("rtos") != Some("custom");
+        let is_generated = is_lttng || ["barectf", "perf"].contains(&tracer);
         trace.format.starts_with("CTF") && !is_generated
     };
     if !recording.traces.iter().any(is_by_hand) {

@@ -126,7 +126,8 @@ pub fn run(report: Report) -> Outcome {
         return Err(Failure::Usage(message));
     }
 
-    let lost = (losses > 0).then(|| format!("samples are missing in {}", count(losses, "place")));
+    let lost = (losses > 0 && !profiles.is_empty())
+        .then(|| format!("samples are missing in {}", count(losses, "place")));
     match (form, profiles.first()) {
         (None, profile) => {
             let mut rows = profile.map_or(Vec::new(), Profile::rows);
