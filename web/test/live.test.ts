@@ -96,10 +96,10 @@ test("the rows stay in place from frame to frame, and a click waits for the held
   const before = [await ui.rows(), await ui.row("t25/").boundingBox()];
 
   // An interrupt's group comes above all threads.
-  feed.interrupt();
   feed.run(WORKER, 4);
-  await page.locator(".visible-time", { hasText: "11.2 s" }).waitFor();
-  assert.ok(await page.locator(".scroller").evaluate((scroller) => scroller.scrollTop > 400));
+  feed.interrupt();
+  await page.waitForFunction(() => (document.querySelector(".scroller")?.scrollTop ?? 0) > 400);
+  assert.equal(await page.locator(".visible-time").innerText(), "10 s");
   assert.deepEqual([await ui.rows(), await ui.row("t25/").boundingBox()], before);
   await bar(page, "Live");
 
