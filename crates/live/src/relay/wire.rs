@@ -332,7 +332,8 @@ impl Connection {
                 std::array::from_fn(|at| u64::from_be_bytes(reply.as_chunks().0[at]));
             let index = match (last >> 32) as u32 {
                 1 => Index::Packet {
-                    offset,
+                    // No file is longer, and a place inside the packet then fits too.
+                    offset: self.within(offset, i64::MAX as u64, "bytes before a packet")?,
                     bytes: self.within(
                         bits / 8,
                         sillage_ctf::limits::LIVE_PACKET_BYTES,
@@ -360,11 +361,7 @@ impl Connection {
             && had < bytes
         {
             let wanted = (bytes - had).min(PIECE_BYTES) as u32;
-            self.ask(
-                Command::Packet,
-                &[stream, offset.wrapping_add(had)],
-                &[wanted],
-            )?;
+            self.ask(Command::Packet, &[stream, offset + had], &[wanted])?;
             match (self.narrow()?, self.narrow()?, self.narrow()?) {
                 (1, length @ 1.., _) => self.receive(
                     self.within(length, wanted, "bytes of a piece of a packet")? as usize,

@@ -252,6 +252,13 @@ fn another_protocol_and_absurd_lengths_are_refused() {
     };
     greeted(&[u32::MAX]).says(2, "announces 4294967295 sessions, and the limit is");
     greeted(&[1, 0, 1, 1, 0, 0, 1 << 30, 1, 0]).says(2, "announces 1073741824 bytes of a name");
+
+    let mut damaged = packet(0, &[10, 19]);
+    if let Step::Packet { offset, .. } = &mut damaged {
+        *offset = u64::MAX;
+    }
+    let (_relay, url) = serve(vec![trace("ust", vec![vec![damaged]])], Options::default());
+    run(&["print", &url]).says(2, "18446744073709551615 bytes before a packet");
 }
 
 #[cfg(unix)]
