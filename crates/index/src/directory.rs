@@ -1,7 +1,7 @@
 //! The end of the file: all that is read to open it.
 
 use sillage_model::varint::put;
-use sillage_timeline::Timeline;
+use sillage_timeline::{Timeline, Track};
 
 use crate::Error;
 use crate::coding::Input;
@@ -76,6 +76,83 @@ impl Directory {
                 timeline: serde_json::from_slice(input.0).ok()?,
             })
         };
-        store.read(extent, &mut Vec::new(), decode).ok()
+        let directory = store.read(extent, &mut Vec::new(), decode).ok();
+        directory.filter(Self::is_coherent)
+    }
+
+    /// Whether a track's list of tiles is between its table and the one before. Tables and lists
+    /// stay in memory once read, so bytes that many of them shared would fill it.
+    pub fn has_room_for(&self, track: usize, tiles: Extent) -> bool {
+        let start = self.tables[..track].last().map_or(0, |before| before.end());
+        tiles.length == 0 || (start <= tiles.offset && tiles.end() <= self.tables[track].offset)
+    }
+
+    /// Whether all that a track refers to is there, and no tables overlap.
+    fn is_coherent(&self) -> bool {
+        let tracks = &self.timeline.tracks;
+        let is_whole = |track: &Track| {
+            track.machine < self.timeline.machine_traces.len()
+                && track.parent.is_none_or(|id| (id as usize) < tracks.len())
+        };
+        tracks.len() <= self.tables.len()
+            && tracks.iter().all(is_whole)
+            && self.tables.is_sorted_by(|a, b| a.end() <= b.offset)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use sillage_timeline::TrackKind;
+
+    use super::*;
+
+    fn extent(offset: u64, length: u32) -> Extent {
+        Extent {
+            offset,
+            length,
+            checksum: 0,
+        }
+    }
+
+    fn sound() -> Directory {
+        let thread = Track::new(TrackKind::Thread, 0, 7, String::new(), 0);
+        let spans = Track {
+            parent: Some(0),
+            ..thread.clone()
+        };
+        Directory {
+            stamp: Digest::default(),
+            occurring: 0,
+            tables: vec![extent(10, 10), extent(30, 10)],
+            timeline: Timeline {
+                machine_traces: vec![0],
+                tracks: vec![thread, spans],
+                ..Timeline::default()
+            },
+        }
+    }
+
+    fn is_read_after(change: impl FnOnce(&mut Directory)) -> bool {
+        let mut directory = sound();
+        change(&mut directory);
+        let mut out = Appender::new(tempfile::tempfile().unwrap());
+        directory.write(&mut out).unwrap();
+        Directory::read(&out.store().unwrap(), &directory.stamp).is_some()
+    }
+
+    #[test]
+    fn a_right_checksum_does_not_excuse_wrong_content() {
+        assert!(is_read_after(|_| {}));
+        assert!(!is_read_after(|it| it.timeline.tracks[1].parent = Some(2)));
+        assert!(!is_read_after(|it| it.timeline.tracks[0].machine = 1));
+        assert!(!is_read_after(|it| it.tables.truncate(1)));
+        assert!(!is_read_after(|it| it.tables[1].offset = 19));
+    }
+
+    #[test]
+    fn a_list_of_tiles_shares_no_byte_with_another_track() {
+        let lists = [extent(0, 0), extent(20, 10), extent(19, 5), extent(25, 6)];
+        let fits = lists.map(|tiles| sound().has_room_for(1, tiles));
+        assert_eq!(fits, [true, true, false, false]);
     }
 }

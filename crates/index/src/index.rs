@@ -240,7 +240,9 @@ impl Index {
         let table = self.tables.get(id).ok_or(Error::NoSuchTrack(track))?;
         let table = get_or_read(table, || {
             let extent = self.directory.tables[id];
-            let table = self.store.read(extent, &mut Vec::new(), Table::decode)?;
+            let table = self.store.read(extent, &mut Vec::new(), |input| {
+                Table::decode(input).filter(|it| self.directory.has_room_for(id, it.tiles))
+            })?;
             Ok((table, OnceLock::new()))
         });
         let answer = table.and_then(|(table, tiles)| {

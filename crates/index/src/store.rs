@@ -19,6 +19,10 @@ pub struct Extent {
 }
 
 impl Extent {
+    pub fn end(self) -> u64 {
+        self.offset.saturating_add(self.length.into())
+    }
+
     pub fn encode(self, out: &mut Vec<u8>) {
         put(out, self.offset);
         put(out, self.length.into());
@@ -55,7 +59,7 @@ impl Store {
     ) -> Result<T, Error> {
         let offset = extent.offset;
         let damaged = |cause: &str| Error::Damaged(format!("at byte {offset}: {cause}"));
-        if offset.saturating_add(extent.length.into()) > self.length {
+        if extent.end() > self.length {
             return Err(damaged("the file ends too soon"));
         }
         buffer.resize(extent.length as usize, 0);

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use sillage_model::varint::put;
 
+use crate::block::MAX_INTERVALS;
 use crate::coding::Input;
 use crate::store::Extent;
 
@@ -68,10 +69,40 @@ impl Table {
                 has_marks: input.byte()? != 0,
                 extent: Extent::decode(&mut input)?,
             };
+            if u32::from(block.intervals) > MAX_INTERVALS {
+                return None;
+            }
             (begin, first) = (block.end, first + u64::from(block.intervals));
             blocks.push(block);
         }
         blocks.shrink_to_fit();
         Some(Self { blocks, tiles })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_block_longer_than_any_that_is_written_is_refused() {
+        let is_read = |intervals: u16| {
+            let block = BlockEntry {
+                begin: 0,
+                end: 1,
+                first: 0,
+                intervals,
+                has_marks: false,
+                extent: Extent::default(),
+            };
+            let table = Table {
+                blocks: vec![block],
+                ..Table::default()
+            };
+            let mut bytes = Vec::new();
+            table.encode(&mut bytes);
+            Table::decode(Input(&bytes)).is_some()
+        };
+        assert_eq!([256, 257].map(is_read), [true, false]);
     }
 }

@@ -44,6 +44,7 @@ fn feed(writer: &mut Writer, tracks: &[Vec<Change>], origin: i64) -> Timeline {
     Timeline {
         begin: origin,
         end: tracks.iter().map(|it| it.end).max().unwrap_or(origin),
+        machine_traces: vec![0],
         tracks,
         ..Timeline::default()
     }
