@@ -3,6 +3,7 @@
 //! An input's first byte chooses the command. The rest is the target's files, with [`BETWEEN`]
 //! between them.
 
+mod archive;
 mod link;
 pub mod seeds;
 pub mod targets;
@@ -15,10 +16,15 @@ use tempfile::TempDir;
 
 const BETWEEN: &[u8] = b"\n--8<--\n";
 
+/// In the working folder: where commands unpack archives.
+const UNPACKED: &str = "unpacked";
+
 /// The working folder from its first use on.
 static FOLDER: LazyLock<TempDir> = LazyLock::new(|| {
     let folder = TempDir::new().expect("a temporary folder");
     std::env::set_current_dir(&folder).expect("a folder to work in");
+    fs::create_dir(UNPACKED).expect("room for a folder");
+    tempfile::env::override_temp_dir(&folder.path().join(UNPACKED)).expect("no earlier choice");
     seeds::lay_out_companions();
     folder
 });
@@ -30,6 +36,8 @@ pub struct Target {
     /// for a port on the loopback interface that sends it.
     commands: &'static [&'static [&'static str]],
     trace: &'static str,
+    /// Takes a command's words, and gives its exit status.
+    program: fn(Vec<String>) -> u8,
     pub seeds: fn() -> Vec<Vec<Vec<u8>>>,
 }
 
@@ -74,7 +82,7 @@ impl Target {
         };
         let mut words = Vec::from_iter(command.split(' ').map(fill));
         words.insert(1, "-j1".into());
-        (command, sillage(words))
+        (command, (self.program)(words))
     }
 }
 

@@ -1,8 +1,8 @@
 //! Each target's files and commands.
 
-use crate::{Target, seeds};
+use crate::{Target, archive, seeds, sillage};
 
-pub const ALL: [Target; 11] = [
+pub const ALL: [Target; 12] = [
     TSDL,
     CTF2,
     RELAY,
@@ -14,6 +14,7 @@ pub const ALL: [Target; 11] = [
     CORESIGHT,
     BINARY,
     TYPED,
+    ARCHIVE,
 ];
 
 const EVENTS: &[&str] = &[
@@ -65,6 +66,7 @@ pub const TSDL: Target = Target {
     files: &["ctf/metadata", "ctf/stream"],
     commands: &[EVENTS, CTF],
     trace: "ctf",
+    program: sillage,
     seeds: seeds::tsdl,
 };
 
@@ -79,6 +81,7 @@ pub const RELAY: Target = Target {
     files: &["replies"],
     commands: &[&["print net://127.0.0.1:PORT/host/h/s"]],
     trace: "",
+    program: sillage,
     seeds: seeds::relay,
 };
 
@@ -96,6 +99,7 @@ pub const PERF: Target = Target {
         ],
     ],
     trace: "perf.data",
+    program: sillage,
     seeds: seeds::perf,
 };
 
@@ -104,6 +108,7 @@ pub const TRACE_DAT: Target = Target {
     files: &["trace.dat"],
     commands: &[EVENTS],
     trace: "trace.dat",
+    program: sillage,
     seeds: seeds::trace_dat,
 };
 
@@ -112,6 +117,7 @@ pub const FTRACE_TEXT: Target = Target {
     files: &["trace.txt"],
     commands: &[EVENTS, FOLLOW],
     trace: "trace.txt",
+    program: sillage,
     seeds: seeds::ftrace_text,
 };
 
@@ -120,6 +126,7 @@ pub const RTEMS: Target = Target {
     files: &["records"],
     commands: &[EVENTS, FOLLOW],
     trace: "records",
+    program: sillage,
     seeds: seeds::rtems,
 };
 
@@ -133,6 +140,7 @@ pub const INTEL_PT: Target = Target {
         ],
     ],
     trace: "packets",
+    program: sillage,
     seeds: seeds::intel_pt,
 };
 
@@ -147,6 +155,7 @@ pub const CORESIGHT: Target = Target {
     ],
     commands: &[FLOW, &["print TRACE", "check TRACE", "plot TRACE -o -"]],
     trace: "snapshot",
+    program: sillage,
     seeds: seeds::coresight,
 };
 
@@ -162,6 +171,7 @@ pub const BINARY: Target = Target {
         "perf-script -i perf-dwarf/perf.data --symfs perf-dwarf --inline",
     ]],
     trace: "",
+    program: sillage,
     seeds: seeds::binary,
 };
 
@@ -183,5 +193,19 @@ pub const TYPED: Target = Target {
         "info TRACE --entries typed",
     ]],
     trace: "kernel",
+    program: sillage,
     seeds: seeds::typed,
+};
+
+/// Each command has a limit, since a few bytes may unpack to gigabytes.
+pub const ARCHIVE: Target = Target {
+    name: "archive",
+    files: &[archive::FILE],
+    commands: &[&[
+        "check TRACE --max-unpacked 4M",
+        "info TRACE --max-unpacked 2K",
+    ]],
+    trace: archive::FILE,
+    program: archive::run,
+    seeds: seeds::archive,
 };

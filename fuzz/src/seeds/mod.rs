@@ -1,11 +1,13 @@
 //! First inputs, from the project's own fixtures. Each is a list of its target's files.
 
+mod archives;
 mod ctf;
 mod hardware;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
+pub use archives::archive;
 pub use ctf::{ctf2, relay, tsdl};
 pub use hardware::{coresight, intel_pt};
 use sillage_open::spool::{self, Spool};

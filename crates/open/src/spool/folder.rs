@@ -30,7 +30,7 @@ type Copied = (u64, Option<io::Error>);
 
 impl Folder {
     pub fn new(archive: &str, limits: Limits) -> Result<Self, SpoolError> {
-        Self::new_in(std::env::temp_dir(), archive, limits)
+        Self::new_in(tempfile::env::temp_dir(), archive, limits)
     }
 
     pub fn new_in(parent: PathBuf, archive: &str, limits: Limits) -> Result<Self, SpoolError> {
