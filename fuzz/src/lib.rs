@@ -4,6 +4,7 @@
 //! between them.
 
 mod archive;
+mod cache;
 mod link;
 pub mod seeds;
 pub mod targets;

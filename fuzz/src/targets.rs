@@ -1,8 +1,8 @@
 //! Each target's files and commands.
 
-use crate::{Target, archive, seeds, sillage};
+use crate::{Target, archive, cache, seeds, sillage};
 
-pub const ALL: [Target; 12] = [
+pub const ALL: [Target; 13] = [
     TSDL,
     CTF2,
     RELAY,
@@ -15,6 +15,7 @@ pub const ALL: [Target; 12] = [
     BINARY,
     TYPED,
     ARCHIVE,
+    INDEX,
 ];
 
 const EVENTS: &[&str] = &[
@@ -208,4 +209,14 @@ pub const ARCHIVE: Target = Target {
     trace: archive::FILE,
     program: archive::run,
     seeds: seeds::archive,
+};
+
+/// The timeline's index, as it is found in the cache.
+pub const INDEX: Target = Target {
+    name: "index",
+    files: &[cache::FILE],
+    commands: &[&["view"]],
+    trace: "",
+    program: cache::run,
+    seeds: seeds::index,
 };

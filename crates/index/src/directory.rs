@@ -6,7 +6,7 @@ use sillage_timeline::{Timeline, Track};
 use crate::Error;
 use crate::coding::Input;
 use crate::key::Digest;
-use crate::store::{Appender, Extent, Store};
+use crate::store::{Appender, Extent, IS_FUZZED, Store};
 
 /// Raise it with any change to what is stored.
 pub const FORMAT_VERSION: u32 = 3;
@@ -66,7 +66,7 @@ impl Directory {
             return None;
         }
         let decode = |mut input: Input| {
-            let stamp = input.array().filter(|found| found == stamp)?;
+            let stamp = input.array().filter(|found| found == stamp || IS_FUZZED)?;
             let occurring = input.number()?;
             let tables = (0..input.number()?).map(|_| Extent::decode(&mut input));
             Some(Self {

@@ -10,6 +10,9 @@ use crate::coding::Input;
 
 const BUFFER_BYTES: usize = 256 << 10;
 
+/// Under `cargo fuzz` any checksum and stamp pass, or no changed byte would reach a decoder.
+pub const IS_FUZZED: bool = cfg!(fuzzing);
+
 /// Where a part is. The default is a part with no bytes.
 #[derive(Clone, Copy, Default)]
 pub struct Extent {
@@ -65,7 +68,7 @@ impl Store {
         buffer.resize(extent.length as usize, 0);
         let outcome = self.read_exact_at(buffer, offset);
         outcome.map_err(|error| damaged(&error.to_string()))?;
-        if crc32fast::hash(buffer) != extent.checksum {
+        if !IS_FUZZED && crc32fast::hash(buffer) != extent.checksum {
             return Err(damaged("the checksum is wrong"));
         }
         decode(Input(buffer)).ok_or_else(|| damaged("the content is malformed"))

@@ -3,6 +3,7 @@
 mod archives;
 mod ctf;
 mod hardware;
+mod indexes;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 pub use archives::archive;
 pub use ctf::{ctf2, relay, tsdl};
 pub use hardware::{coresight, intel_pt};
+pub use indexes::index;
 use sillage_open::spool::{self, Spool};
 
 type Seeds = Vec<Vec<Vec<u8>>>;
