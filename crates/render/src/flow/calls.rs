@@ -1,6 +1,6 @@
 //! Each call. Text nests them as they begin; a row for a program is written when its call ends.
 
-use sillage_flow::calls::{Entry, Exit, Frame, Functions, Listener, Stack};
+use sillage_flow::calls::{Entry, Exit, Frame, Functions, Listener, Reading, Stack};
 use sillage_flow::{Flow, Step, Steps, What};
 use sillage_model::ByteBuffer;
 
@@ -119,6 +119,36 @@ pub(super) fn ending(exit: Exit) -> &'static [u8] {
     }
 }
 
+/// Those of [`CallRows::COLUMNS`] from `depth` on.
+#[inline(always)]
+pub(super) fn put_call_cells(
+    cells: &mut Cells<'_>,
+    depth: usize,
+    (entry, began): (Entry, Reading),
+    (exit, ended): (Exit, Reading),
+    has_cycles: bool,
+) {
+    let begin = Some(began.nanoseconds).filter(|&time| time != 0);
+    cells.small("depth", Some(depth as i64));
+    cells.word("entry", Some(entry.name()));
+    cells.word("exit", Some(exit.name()));
+    cells.big("begin_ns", begin);
+    cells.big("end_ns", Some(ended.nanoseconds).filter(|&time| time != 0));
+    cells.big(
+        "duration_ns",
+        begin.map(|begin| ended.nanoseconds.saturating_sub(begin)),
+    );
+    cells.big("begin_instruction", Some(began.instructions));
+    cells.big(
+        "instructions",
+        Some(ended.instructions - began.instructions),
+    );
+    cells.big(
+        "cycles",
+        has_cycles.then(|| ended.cycles.wrapping_sub(began.cycles)),
+    );
+}
+
 impl Listener for CallRows<'_> {
     #[inline(always)]
     fn enter(&mut self, stack: &Stack, functions: &Functions<'_>) {
@@ -175,32 +205,17 @@ impl Listener for CallRows<'_> {
         }
         self.put_name(frame, functions);
         self.who.put(&mut self.out);
-        let (cells, began) = (
-            &mut Cells {
-                form: self.form,
-                out: &mut self.out,
-            },
-            frame.began,
-        );
-        cells.small("depth", Some(depth as i64));
-        cells.word("entry", Some(frame.entry.name()));
-        cells.word("exit", Some(exit.name()));
-        cells.big(
-            "begin_ns",
-            Some(began.nanoseconds).filter(|&time| time != 0),
-        );
-        cells.big("end_ns", Some(now.nanoseconds).filter(|&time| time != 0));
-        cells.big(
-            "duration_ns",
-            (began.nanoseconds != 0).then(|| now.nanoseconds.saturating_sub(began.nanoseconds)),
-        );
-        cells.big("begin_instruction", Some(began.instructions));
-        cells.big("instructions", Some(now.instructions - began.instructions));
-        cells.big(
-            "cycles",
-            self.flow
-                .has_cycles
-                .then(|| now.cycles.wrapping_sub(began.cycles)),
+        let mut cells = Cells {
+            form: self.form,
+            out: &mut self.out,
+        };
+        let (began, has_cycles) = (frame.began, self.flow.has_cycles);
+        put_call_cells(
+            &mut cells,
+            depth,
+            (frame.entry, began),
+            (exit, now),
+            has_cycles,
         );
         cells.end();
     }

@@ -4,7 +4,7 @@ use sillage_flow::Flow;
 use sillage_flow::calls::{Call, Function};
 use sillage_model::ByteBuffer;
 
-use super::calls::{CallRows, ending};
+use super::calls::{CallRows, ending, put_call_cells};
 use super::cells::{Cells, Form};
 use super::{put_text, put_time, put_who};
 
@@ -19,11 +19,10 @@ pub fn put_ranked(
     function: &Function<'_>,
     out: &mut ByteBuffer,
 ) {
-    let [begin, end] =
-        [call.began, call.ended].map(|it| Some(it.nanoseconds).filter(|&time| time != 0));
-    let cost = call.cost();
-    let cycles = flow.has_cycles.then_some(cost.cycles);
     if form == Form::Text {
+        let begin = Some(call.began.nanoseconds).filter(|&time| time != 0);
+        let cost = call.cost();
+        let cycles = flow.has_cycles.then_some(cost.cycles);
         put_time(begin, out);
         put_who(flow, call.cpu, call.task, call.began.nanoseconds, out);
         put_text(&function.label(), out);
@@ -47,15 +46,8 @@ pub fn put_ranked(
     cells.first(|cells| cells.text("function", Some(&function.label())));
     cells.text("binary", function.binary);
     cells.thread(call.cpu, call.task);
-    cells.small("depth", Some(call.depth as i64));
-    cells.word("entry", Some(call.entry.name()));
-    cells.word("exit", Some(call.exit.name()));
-    cells.big("begin_ns", begin);
-    cells.big("end_ns", end);
-    cells.big("duration_ns", begin.map(|_| cost.nanoseconds));
-    cells.big("begin_instruction", Some(call.began.instructions));
-    cells.big("instructions", Some(cost.instructions));
-    cells.big("cycles", cycles);
+    let (start, end) = ((call.entry, call.began), (call.exit, call.ended));
+    put_call_cells(&mut cells, call.depth, start, end, flow.has_cycles);
     cells.big("nth", call.nth);
     cells.end();
 }
