@@ -1,6 +1,6 @@
 // The stacks of the selected range, or of the whole trace. Callees hang below their callers.
 import { useEffect, useMemo, useState } from "preact/hooks";
-import { messageOf } from "../api/client";
+import { askOnceSettled } from "../api/settled";
 import type { Profile } from "../api/types";
 import { boxesOf, type Box } from "../logic/flame";
 import { formatCount, formatDuration, formatTime } from "../logic/format";
@@ -86,20 +86,13 @@ export function FlameGraph() {
   const question = useMemo(() => ({ range, event }), [range, event]);
   const [answer, setAnswer] = useState<{ question?: typeof question; profile?: Profile; error?: string }>({});
   useEffect(() => {
-    const request = new AbortController();
     const { begin, end, tracks } = range ?? { begin: 0, end: viewer.timeline.duration + 1, tracks: [] };
-    const timer = setTimeout(() => {
-      viewer.client.profile(begin, end, tracks, event, request.signal).then(
-        (profile) => setAnswer({ question, profile }),
-        (error: unknown) => {
-          if (!request.signal.aborted) setAnswer({ question, error: messageOf(error) });
-        },
-      );
-    }, SETTLE_MILLISECONDS);
-    return () => {
-      clearTimeout(timer);
-      request.abort();
-    };
+    return askOnceSettled(
+      SETTLE_MILLISECONDS,
+      (signal) => viewer.client.profile(begin, end, tracks, event, signal),
+      (profile) => setAnswer({ question, profile }),
+      (error) => setAnswer({ question, error }),
+    );
   }, [question]);
   const { profile, error } = answer;
   const isBusy = answer.question !== question;

@@ -1,6 +1,6 @@
 // The selected range, summed by thread and state.
 import { useEffect, useMemo, useState } from "preact/hooks";
-import { messageOf } from "../api/client";
+import { askOnceSettled } from "../api/settled";
 import type { StateId, Summary, Totals } from "../api/types";
 import { formatCount, formatDuration, formatPercent, formatTime } from "../logic/format";
 import { frame, length } from "../logic/span";
@@ -94,19 +94,12 @@ export function RangeTable() {
   const [answer, setAnswer] = useState<{ range: typeof range; summary?: Summary; error?: string }>({ range: null });
   useEffect(() => {
     if (!range) return;
-    const request = new AbortController();
-    const timer = setTimeout(() => {
-      viewer.client.summary(range.begin, range.end, range.tracks, request.signal).then(
-        (summary) => setAnswer({ range, summary }),
-        (error: unknown) => {
-          if (!request.signal.aborted) setAnswer({ range, error: messageOf(error) });
-        },
-      );
-    }, SETTLE_MILLISECONDS);
-    return () => {
-      clearTimeout(timer);
-      request.abort();
-    };
+    return askOnceSettled(
+      SETTLE_MILLISECONDS,
+      (signal) => viewer.client.summary(range.begin, range.end, range.tracks, signal),
+      (summary) => setAnswer({ range, summary }),
+      (error) => setAnswer({ range, error }),
+    );
   }, [range]);
   const { summary, error } = answer;
   const sums = useMemo(() => summary && <Sums summary={summary} />, [summary]);

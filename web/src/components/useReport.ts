@@ -1,7 +1,7 @@
 // Loads the chosen report for the selected range.
 import { useEffect, useState } from "preact/hooks";
-import { messageOf } from "../api/client";
 import type { Report, ReportKind } from "../api/reports";
+import { askOnceSettled } from "../api/settled";
 import { useViewer } from "./hooks";
 
 const SETTLE_MILLISECONDS = 250;
@@ -19,22 +19,15 @@ export function useReport(): { report?: Report; error?: string; isBusy: boolean 
   useEffect(() => {
     setOutcome(null);
     if (kept.get(kind)?.question === question) return;
-    const request = new AbortController();
-    const timer = setTimeout(() => {
-      viewer.client.report(kind, begin, end, tracks, request.signal).then(
-        (report) => {
-          kept.set(kind, { question, report });
-          setOutcome({ question });
-        },
-        (error: unknown) => {
-          if (!request.signal.aborted) setOutcome({ question, error: messageOf(error) });
-        },
-      );
-    }, SETTLE_MILLISECONDS);
-    return () => {
-      clearTimeout(timer);
-      request.abort();
-    };
+    return askOnceSettled(
+      SETTLE_MILLISECONDS,
+      (signal) => viewer.client.report(kind, begin, end, tracks, signal),
+      (report) => {
+        kept.set(kind, { question, report });
+        setOutcome({ question });
+      },
+      (error) => setOutcome({ question, error }),
+    );
   }, [question]);
   if (outcome?.question === question && outcome.error !== undefined) return { error: outcome.error, isBusy: false };
   const last = kept.get(kind);
