@@ -2,6 +2,7 @@
 
 mod log;
 mod recorder;
+mod rules;
 mod stretch;
 mod wakers;
 

@@ -6,12 +6,13 @@
 use std::ops::Range;
 
 use foldhash::HashMap;
-use sillage_model::{EventClass, Field, Scope};
+use sillage_model::EventClass;
 use sillage_system::{Role, System};
 use sillage_timeline::{Change, Service, State, TrackId, Transfer};
 
 use super::log::Log;
-use super::wakers::{Clue, Wakers};
+use super::rules::{Rule, rule};
+use super::wakers::Wakers;
 use super::{Doing, InCall, Priority, Stretch, Waker};
 use crate::ThreadId;
 use crate::cast::PerThread;
@@ -21,30 +22,6 @@ use crate::watch::{Follower, Lock, Needs, OpenCall, Return, Seen, Shared, Start,
 /// A call that is never stopped and is shorter than this counts as plain running.
 const LONG_CALL_NS: i64 = 100_000;
 const MOST_OBJECTS: usize = 1 << 16;
-
-enum Rule {
-    Clue(Clue),
-    /// Each thread's id and priority.
-    Switch([Option<(Field, Field)>; 2]),
-    Priority(Field, Field),
-    Wake {
-        thread: Field,
-        queue: Option<Field>,
-        rank: Option<Field>,
-        tells_waker: bool,
-        is_sure: bool,
-    },
-    Migration {
-        thread: Field,
-        to: Field,
-    },
-    /// With the address of a lock of the kernel, and whether the wait for it begins.
-    Contention(Field, bool),
-    /// A map's `[ready]`.
-    Ready,
-    /// An RTOS's thread gives a semaphore or a mutex back.
-    Release(Field),
-}
 
 pub struct Recorder {
     pub log: Log,
@@ -68,48 +45,6 @@ struct Now {
     does_softirqs: bool,
     /// The kernel's lock that it waits for, and since when.
     lock: Option<(u64, i64)>,
-}
-
-fn rule(system: &System, index: usize, class: &EventClass, has_waking: bool) -> Option<Rule> {
-    let field = |name: &str| class.field_in(Scope::Payload, name);
-    let thread =
-        |prefix: &str| field(&format!("{prefix}tid")).or_else(|| field(&format!("{prefix}pid")));
-    let name = class.name.rsplit(':').next()?;
-    if system.rtos_map(class.trace).is_some() {
-        return match (system.role_of(index), name) {
-            (Some(Role::Ready(_)), _) => Some(Rule::Ready),
-            (_, "semaphore_give_enter" | "mutex_unlock_enter") => field("id").map(Rule::Release),
-            (_, "thread_priority_set" | "thread_sched_priority_set") => {
-                Some(Rule::Priority(field("thread_id")?, field("prio")?))
-            }
-            _ => None,
-        };
-    }
-    let minor = system.recording.traces[class.trace]
-        .env("tracer_minor")
-        .and_then(|it| it.parse::<u32>().ok());
-    Some(match name {
-        "contention_begin" | "contention_end" => {
-            Rule::Contention(field("lock_addr")?, name.ends_with("begin"))
-        }
-        "sched_switch" => {
-            Rule::Switch(["prev_", "next_"].map(|it| thread(it).zip(field(&format!("{it}prio")))))
-        }
-        "sched_pi_setprio" => Rule::Priority(thread("")?, field("newprio")?),
-        "sched_waking" | "sched_wakeup" | "sched_wakeup_new" => Rule::Wake {
-            thread: thread("")?,
-            queue: field("target_cpu"),
-            // Until 2.7.0, LTTng gave these events the kernel's scale and the others its own.
-            rank: field("prio").filter(|_| minor.is_none_or(|minor| minor > 7)),
-            tells_waker: name == "sched_waking" || name == "sched_wakeup" && !has_waking,
-            is_sure: name == "sched_waking",
-        },
-        "sched_migrate_task" => Rule::Migration {
-            thread: thread("")?,
-            to: field("dest_cpu")?,
-        },
-        _ => Rule::Clue(Clue::of(class)?),
-    })
 }
 
 /// Whether a thread of this name has no other work than softirqs.
