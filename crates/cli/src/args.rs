@@ -1,5 +1,6 @@
 //! The arguments that several commands share.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
@@ -89,6 +90,15 @@ pub struct TimeArgs {
 }
 
 impl TimeArgs {
+    /// Whether a command line has one of these flags, which their defaults hide once it is parsed.
+    pub fn are_among(words: &[OsString]) -> bool {
+        let mut before_paths = words.iter().take_while(|word| *word != "--");
+        before_paths.any(|word| {
+            let word = word.to_string_lossy();
+            matches!(word.split('=').next(), Some("--tz" | "--clock"))
+        })
+    }
+
     pub fn of(&self, recording: &Recording) -> Times {
         let style = match self.clock {
             ClockChoice::Wall => TimeStyle::Wall(self.tz.clone()),

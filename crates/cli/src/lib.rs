@@ -19,6 +19,7 @@ use std::path::Path;
 use clap::{CommandFactory, Parser, Subcommand};
 use sillage_program::{cleanup, data};
 
+use args::TimeArgs;
 use commands::{babeltrace2, check, explain, info, print, view};
 use report::{Failure, Status};
 
@@ -89,6 +90,9 @@ pub fn run(mut words: Vec<OsString>) -> u8 {
     add_default_command(&mut words);
     let outcome = match words.get(1) {
         Some(word) if word == "sql" => companion::run(),
+        Some(word) if word == "flow" && TimeArgs::are_among(&words) => {
+            Err(Failure::Usage(commands::flow::NO_TIME_FLAGS.into()))
+        }
         _ => dispatch(words),
     };
     outcome.unwrap_or_else(Failure::report) as u8

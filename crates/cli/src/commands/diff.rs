@@ -11,7 +11,6 @@ use sillage_analysis::diff::{self, Kind, Measure, Row, Run, Verdict};
 use sillage_model::Severity;
 use sillage_model::units::parse_duration;
 use sillage_model::words::{count, duration, number};
-use sillage_render::{TimeStyle, Times};
 use sillage_system::NamePattern;
 
 use super::flow::{BareArgs, Weight};
@@ -20,7 +19,7 @@ use super::rows::{self, RowArgs};
 use super::table;
 use super::totals::PairArgs;
 use crate::Outcome;
-use crate::args::{Format, Output, existing};
+use crate::args::{Format, Output, TimeArgs, existing};
 use crate::console::Console;
 use crate::input::Input;
 use crate::report::{self, Failure, Status};
@@ -83,6 +82,8 @@ pub struct Diff {
     pairs: PairArgs,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    time: TimeArgs,
     #[command(flatten)]
     input: Input,
     #[command(flatten)]
@@ -197,10 +198,7 @@ impl Diff {
         let (system, flow, _spools) = self
             .input
             .open_with_flow(&self.bare, std::slice::from_ref(path))?;
-        let (times, jobs) = (
-            Times::new(&system.recording, TimeStyle::Seconds),
-            self.input.jobs.count(),
-        );
+        let (times, jobs) = (self.time.of(&system.recording), self.input.jobs.count());
         let mut reading = Reading::new(&system, &times, jobs);
         if let Some(flow) = flow {
             let (run, status) = functions::of_flow(

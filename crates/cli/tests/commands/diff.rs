@@ -3,7 +3,7 @@
 use serde_json::Value;
 use tempfile::NamedTempFile;
 
-use crate::support::{FLOW_SAMPLE, Ran, Trace, run, sample};
+use crate::support::{FLOW_SAMPLE, Ran, Trace, run, sample, truth};
 
 /// The kernel's text of ten frames, in each of which `paint` takes this many microseconds.
 fn frames(paint: u64) -> NamedTempFile {
@@ -86,6 +86,19 @@ fn a_check_fails_only_past_its_threshold() {
     let ticks = Trace::ticks();
     run(&["diff", ticks.path(), ticks.path(), "--fail-over", "1"])
         .says(2, "has no threads, system calls, spans or functions");
+}
+
+#[test]
+fn a_range_is_typed_as_for_the_other_commands() {
+    let from = |flags: &[&str]| {
+        let both = ["diff", sample(), sample(), "--format=csv"];
+        run(&[&both[..], flags].concat()).text()
+    };
+    let in_utc = from(&["--begin=11:00:14"]);
+    assert!(in_utc.lines().count() > 10 && in_utc != from(&[]));
+    assert_eq!(from(&["--begin=12:00:14", "--tz=+01:00"]), in_utc);
+    let raw = format!("--begin={}", truth("phase name=contention", "begin"));
+    assert_ne!(from(&[&raw, "--clock=raw"]), from(&[]));
 }
 
 #[test]

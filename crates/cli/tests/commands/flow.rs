@@ -97,6 +97,13 @@ fn what_has_no_instruction_trace_is_refused_with_how_to_record_one() {
 }
 
 #[test]
+fn a_zone_or_a_clock_is_refused_with_what_the_times_are() {
+    for flags in ["--tz local", "--show calls --clock=raw"] {
+        flow(flags).says(2, "seconds on the recording's clock");
+    }
+}
+
+#[test]
 fn sorted_calls_are_the_costliest_of_the_listed_ones() {
     for weight in ["instructions", "time", "cycles"] {
         let weigh = |row: &Value| {

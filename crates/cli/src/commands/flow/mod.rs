@@ -24,6 +24,8 @@ pub use args::{Flow, Weight};
 use export::Destination;
 pub use sillage_program::input::BareArgs;
 
+pub const NO_TIME_FLAGS: &str = "flow takes no --tz or --clock, since an instruction trace has no date: its times are seconds on the recording's clock, which --format json gives as nanoseconds";
+
 /// What every way of showing a flow starts from.
 pub struct Request<'a> {
     arguments: &'a Flow,
