@@ -93,12 +93,12 @@ pub fn run(mut words: Vec<OsString>) -> u8 {
         Some(word) if word == "flow" && TimeArgs::are_among(&words) => {
             Err(Failure::Usage(commands::flow::NO_TIME_FLAGS.into()))
         }
-        _ => dispatch(words),
+        _ => dispatch(&words),
     };
     outcome.unwrap_or_else(Failure::report) as u8
 }
 
-fn dispatch(words: Vec<OsString>) -> Outcome {
+fn dispatch(words: &[OsString]) -> Outcome {
     match Arguments::try_parse_from(words).map(|arguments| arguments.command) {
         Ok(Command::Info(command)) => command.run(),
         Ok(Command::Print(command)) => command.run(),
@@ -112,7 +112,7 @@ fn dispatch(words: Vec<OsString>) -> Outcome {
         Ok(Command::Flow(command)) => command.run(),
         Ok(Command::Lint(command)) => command.run(),
         Ok(Command::Init(command)) => command.run(),
-        Ok(Command::Convert(command)) => command.run(),
+        Ok(Command::Convert(command)) => command.run(words),
         Ok(Command::Capture(command)) => command.run(),
         Ok(Command::Demo(command)) => command.run(),
         Ok(Command::Completions(command)) => command.run(),

@@ -3,6 +3,7 @@
 pub mod ctf;
 mod perfetto;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -35,7 +36,7 @@ pub struct Convert {
     /// Replace OUT if it is a file, or an output of the same kind. The input is never replaced.
     #[arg(long)]
     force: bool,
-    /// Leave an RTOS's switches and interrupts as they are, not in the form of LTTng's.
+    /// In CTF, leave an RTOS's switches and interrupts as they are, not in the form of LTTng's.
     #[arg(long)]
     as_recorded: bool,
     #[command(flatten)]
@@ -59,7 +60,23 @@ enum Target {
 }
 
 impl Convert {
-    pub fn run(self) -> Outcome {
+    /// Refuses a flag that would have no effect.
+    fn check(&self, words: &[OsString]) -> Result<(), Failure> {
+        let mistake = match self.to {
+            Target::Perfetto | Target::Parquet if self.as_recorded => {
+                "--as-recorded is for --to ctf and ctf2, which alone rewrite an RTOS's events; leave it out"
+            }
+            Target::Parquet if TimeArgs::are_among(words) => {
+                "--to parquet takes no --tz or --clock, since the tables' times are always nanoseconds since the clock's origin; set a zone where you read them, or move them with --shift"
+            }
+            _ => return Ok(()),
+        };
+        Err(Failure::Usage(mistake.into()))
+    }
+
+    /// `words` are the command line that this was parsed from.
+    pub fn run(self, words: &[OsString]) -> Outcome {
+        self.check(words)?;
         match self.to {
             Target::Ctf => self.to_ctf(Version::Ctf1),
             Target::Ctf2 => self.to_ctf(Version::Ctf2),

@@ -1,5 +1,6 @@
 //! `sillage convert`.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
@@ -115,6 +116,39 @@ fn an_output_that_cannot_be_a_folder_is_refused() {
     let to = |output: &str| trace.run("convert", &["--to", "ctf", "--force", "-o", output]);
     to("-").says(2, "is a folder");
     to(&trace.file("missing/out")).says(2, "the folder above it");
+}
+
+#[test]
+fn a_flag_that_the_format_has_no_use_for_is_refused_with_why() {
+    let (trace, place) = (Trace::ticks(), Place::new());
+    for (format, flag, why) in [
+        ("parquet", "--tz=UTC", "since the clock's origin"),
+        ("parquet", "--clock=raw", "since the clock's origin"),
+        ("parquet", "--as-recorded", "is for --to ctf and ctf2"),
+        ("perfetto", "--as-recorded", "is for --to ctf and ctf2"),
+    ] {
+        let ran = trace.run("convert", &["--to", format, "-o", &place.1, flag]);
+        ran.says(2, why);
+    }
+    assert_eq!(place.entries(), 0);
+    place
+        .convert(trace.path(), &["--tz=UTC", "--as-recorded"])
+        .says(0, "wrote 3 events");
+}
+
+#[test]
+fn the_program_for_parquet_knows_every_flag_that_is_not_refused() {
+    let flags = |snapshot: &str| {
+        let names = snapshot.lines().filter_map(|line| {
+            let (name, _) = line.split_once(" convert --")?.1.split_once(':')?;
+            Some(name.to_owned())
+        });
+        BTreeSet::from_iter(names)
+    };
+    let own = flags(include_str!("../../../promised/snapshots/flags.txt"));
+    let known = flags(include_str!("../../../promised/snapshots/sql-flags.txt"));
+    let unknown = Vec::from_iter(own.difference(&known).map(String::as_str));
+    assert_eq!(unknown, ["as-recorded", "clock", "tz"]);
 }
 
 #[cfg(unix)]
