@@ -53,6 +53,8 @@ pub struct Spools {
     _spools: Vec<Spool>,
     /// Those in other formats than CTF.
     files: Vec<TraceFile>,
+    /// By file, the nanoseconds that [`Options::shifts`] add to it.
+    shifts: Vec<i128>,
 }
 
 impl Spools {
@@ -60,6 +62,14 @@ impl Spools {
     pub fn file_at(&self, position: usize) -> Option<&Path> {
         let file = self.files.iter().find(|it| it.position == position)?;
         Some(&file.location.path)
+    }
+
+    /// What [`Options::shifts`] add to the file that is shown under this path. A [`Flow`]'s times lack it.
+    pub fn shift_of(&self, shown: &Path) -> i64 {
+        let mut files = self.files.iter().zip(&self.shifts);
+        let found = files.find(|(file, _)| file.location.shown == shown);
+        // One that does not fit has failed the opening.
+        found.map_or(0, |(_, &shift)| i64::try_from(shift).unwrap_or(0))
     }
 
     /// The instruction trace of the first file that has one, or else why the first has none.
@@ -106,6 +116,7 @@ pub fn flow(path: PathBuf, options: &Options) -> Result<OpenFlow, Vec<Notice>> {
     let spools = Spools {
         _spools: inputs.spools,
         files: inputs.files,
+        shifts: Vec::new(),
     };
     match spools.flow(options, &mut notices) {
         Ok(flow) => Ok(OpenFlow {
@@ -181,6 +192,7 @@ pub fn open(paths: &[PathBuf], options: &Options) -> Result<(Recording, Spools),
         Spools {
             _spools: spools,
             files,
+            shifts: of_files.to_vec(),
         },
     ))
 }

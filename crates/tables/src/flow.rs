@@ -1,12 +1,12 @@
 //! The tables of an instruction trace.
 
-use sillage::flow::{IntelPt, Options};
 use sillage_flow::calls::{Exit, Functions, Listener, Stack, Tracker};
-use sillage_flow::{Faults, Flow, Reader};
+use sillage_flow::{BlockId, ByBlock, Faults, Flow, Instruction, Piece, Reader, Run, Step, What};
 use sillage_model::Severity;
 
 use crate::Scan;
 use crate::reading::{Family, Reading};
+use crate::source::{ShiftedFlow, with_help};
 use crate::table::Kind::{Address, Integer, Text};
 use crate::table::{Column, Definition};
 use crate::writer::Writer;
@@ -118,78 +118,122 @@ pub static CALLS: Definition = Definition {
     ],
 };
 
-/// As much of `options` as the crate `sillage` takes.
-fn public_options(options: &sillage_open::Options) -> Options {
-    let (sources, bare) = (&options.sources, &options.bare);
-    let (mut all, mut intel_pt) = (Options::new(), IntelPt::new());
-    all = sources.symfs.iter().fold(all, |all, it| all.symfs(it));
-    all = sources.elf.iter().fold(all, |all, it| all.elf(it));
-    all = sources
-        .kallsyms
-        .iter()
-        .fold(all, |all, it| all.kallsyms(it));
-    for (file, address) in &bare.loads {
-        all = all.load(file, *address);
+/// Gives `take` each piece in order, and then keeps what was amiss.
+fn each_piece(reading: &mut Reading<'_>, opened: &ShiftedFlow, mut take: impl FnMut(&Piece)) {
+    let (flow, mut faults) = (&opened.flow, Faults::default());
+    for piece in Reader::new(flow, Default::default(), reading.source.opening.jobs) {
+        if reading.flow().is_break() {
+            break;
+        }
+        piece.marks().iter().for_each(|mark| faults.note(mark));
+        take(&piece);
     }
-    if let Some(hertz) = bare.hertz {
-        all = all.timestamp_hertz(hertz);
+    for notice in opened.notices.iter().cloned().chain(faults.notices(flow)) {
+        match notice.severity {
+            Severity::Error => reading.damage.add(notice),
+            Severity::Note => {}
+            _ => reading.damage.warnings.push(with_help(&notice)),
+        }
     }
-    if let Some((frequency, (ebx, eax))) = bare.mtc_frequency.zip(bare.crystal_ratio) {
-        intel_pt = intel_pt.mtc(frequency, ebx, eax);
+}
+
+/// An address, with a block in the same binary.
+type Place = (BlockId, u64);
+
+/// A taken branch, or what happened between two.
+struct Branch {
+    kind: &'static str,
+    op: Option<&'static str>,
+    from: Option<Place>,
+    to: Option<Place>,
+    error: Option<&'static str>,
+}
+
+impl Branch {
+    /// `None` for a step that has no row.
+    fn of(step: Step<'_>, flow: &Flow, blocks: &mut ByBlock<Vec<Instruction>>) -> Option<Self> {
+        match step {
+            Step::Run(run) if run.is(Run::TAKEN) => {
+                let all = blocks.get(run.block, || flow.code.instructions(run.block));
+                let last = all.get(usize::from(run.instructions).saturating_sub(1));
+                let next = (run.next != BlockId::UNKNOWN).then_some(run.next);
+                Some(Self {
+                    kind: "branch",
+                    op: last.map(|it| it.op.name()),
+                    from: last.map(|it| (run.block, it.address)),
+                    to: next.map(|block| (block, flow.code.address(block))),
+                    error: None,
+                })
+            }
+            Step::Run(_) => None,
+            Step::Mark(mark) => Some(Self {
+                kind: mark.what.kind()?,
+                op: None,
+                from: mark.from.map(|address| (mark.blocks[0], address)),
+                to: mark.to.map(|address| (mark.blocks[1], address)),
+                error: match mark.what {
+                    What::Gap(gap) if gap.fault.is_error() => Some(gap.fault.name()),
+                    _ => None,
+                },
+            }),
+        }
     }
-    if let Some(ratio) = bare.nominal_ratio {
-        intel_pt = intel_pt.nominal_ratio(ratio);
-    }
-    if let Some((family, model)) = bare.cpu {
-        intel_pt = intel_pt.cpu_model(family, model);
-    }
-    all.intel_pt(intel_pt)
+}
+
+fn function_at(flow: &Flow, place: Option<Place>) -> Option<&str> {
+    let (block, address) = place?;
+    Some(flow.code.locate(block, address)?.symbol?.name)
+}
+
+fn binary_at(flow: &Flow, place: Option<Place>) -> Option<&str> {
+    let (block, address) = place?;
+    flow.code.locate(block, address)?.binary
 }
 
 pub fn branches(reading: &mut Reading<'_>) -> Result<(), String> {
     let Some(mut out) = reading.writer(&BRANCHES) else {
         return Ok(());
     };
-    let opening = &reading.source.opening;
-    let flow = public_options(&opening.options)
-        .open(opening.flow_path()?)
-        .map_err(|it| it.to_string())?;
-    let mut cursor = flow.branches();
-    while reading.flow().is_continue()
-        && let Some(step) = cursor.next_step()
-    {
-        if !reading.scan.has(step.time_ns()) {
-            continue;
+    let opened = reading.source.flow()?;
+    let (flow, scan, mut blocks) = (&*opened.flow, reading.scan, ByBlock::default());
+    each_piece(reading, &opened, |piece| {
+        let (buffer, task, mut steps) = (piece.buffer(), piece.task(), piece.steps());
+        while let Some(step) = steps.next() {
+            let Some(branch) = Branch::of(step, flow, &mut blocks) else {
+                continue;
+            };
+            let moment = steps.moment;
+            let time = flow.nanoseconds(moment.now.ticks);
+            let time = time.map(|it| it.cast_signed().saturating_add(opened.shift));
+            if !scan.has(time) {
+                continue;
+            }
+            out.push_with(|column| match column {
+                0 => time.into(),
+                1 => flow.buffers[buffer].cpu.into(),
+                2 => task.and_then(|it| it.process()).map(i64::from).into(),
+                3 => task.map(|it| i64::from(it.tid)).into(),
+                4 => branch.kind.into(),
+                5 => branch.op.into(),
+                6 => branch.from.map(|(_, address)| address).into(),
+                7 => branch.to.map(|(_, address)| address).into(),
+                8 => function_at(flow, branch.from).into(),
+                9 => function_at(flow, branch.to).into(),
+                10 => binary_at(flow, branch.from).into(),
+                11 => (buffer as u64).into(),
+                12 => moment.instructions.into(),
+                13 => flow.has_cycles.then_some(moment.now.cycles).into(),
+                14 => moment.segment.into(),
+                _ => branch.error.into(),
+            });
         }
-        out.push_with(|column| match column {
-            0 => step.time_ns().into(),
-            1 => step.cpu().into(),
-            2 => step.pid().into(),
-            3 => step.tid().into(),
-            4 => step.kind().into(),
-            5 => step.op().into(),
-            6 => step.from().into(),
-            7 => step.to().into(),
-            8 => step.function().into(),
-            9 => step.to_function().into(),
-            10 => step.binary().into(),
-            11 => (step.buffer() as u64).into(),
-            12 => step.instruction_count().into(),
-            13 => step.cycle_count().into(),
-            14 => step.segment().into(),
-            _ => step.error().into(),
-        });
-    }
-    cursor
-        .errors()
-        .into_iter()
-        .for_each(|it| reading.damage.add(it));
-    reading.damage.warnings.extend(cursor.warnings());
+    });
     Ok(())
 }
 
 struct Calls<'a, 'w> {
     flow: &'a Flow,
+    shift: i64,
     scan: &'a Scan,
     out: &'a mut Writer<'w>,
     /// By stack and by frame, the instructions of its callees so far.
@@ -222,6 +266,7 @@ impl Listener for Calls<'_, '_> {
             .into_iter()
             .for_each(|caller| *caller += instructions);
         let begin = Some(began.nanoseconds as i64).filter(|&time| time != 0);
+        let begin = begin.map(|time| time.saturating_add(self.shift));
         if !self.scan.has(begin) {
             return;
         }
@@ -265,33 +310,18 @@ pub fn calls(reading: &mut Reading<'_>) -> Result<(), String> {
     let Some(mut out) = reading.writer(&CALLS) else {
         return Ok(());
     };
-    let opened = reading.source.opening.flow()?;
-    let (flow, mut faults) = (&opened.flow, Faults::default());
+    let opened = reading.source.flow()?;
+    let flow = &opened.flow;
     let mut calls = Calls {
         flow,
+        shift: opened.shift,
         scan: reading.scan,
         out: &mut out,
         inner: Vec::new(),
         labels: Vec::new(),
     };
     let mut tracker = Tracker::new(flow);
-    for piece in Reader::new(flow, Default::default(), reading.source.opening.jobs) {
-        if reading.flow().is_break() {
-            break;
-        }
-        piece.marks().iter().for_each(|mark| faults.note(mark));
-        tracker.follow(&piece, &mut calls);
-    }
+    each_piece(reading, &opened, |piece| tracker.follow(piece, &mut calls));
     tracker.finish(&mut calls);
-    for notice in opened.notices.iter().cloned().chain(faults.notices(flow)) {
-        match notice.severity {
-            Severity::Error => reading.damage.add(notice),
-            Severity::Note => {}
-            _ => reading
-                .damage
-                .warnings
-                .push(crate::source::with_help(&notice)),
-        }
-    }
     Ok(())
 }

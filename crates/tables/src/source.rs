@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use sillage_analysis::{Cast, Pass, listing};
+use sillage_flow::Flow;
 use sillage_model::{Notice, Recording, Severity};
-use sillage_open::{OpenFlow, Options, SideBand, Spools};
+use sillage_open::{Options, SideBand, Spools};
 use sillage_system::{Assumptions, Map, Misfit, System};
 
 use crate::Damage;
@@ -29,7 +30,15 @@ pub struct Source {
     /// A perf.data again, with its switch records, which are no events but tell of states.
     with_switches: OnceLock<Option<(System, Spools)>>,
     cast: Mutex<Option<Arc<Cast>>>,
-    _spools: Spools,
+    spools: Spools,
+}
+
+/// An instruction trace, with what there is to say of it so far.
+pub(crate) struct ShiftedFlow {
+    pub flow: Arc<Flow>,
+    /// The nanoseconds to add to its times.
+    pub shift: i64,
+    pub notices: Vec<Notice>,
 }
 
 /// On one line, with what to do about it.
@@ -72,22 +81,6 @@ impl Opening {
         }
     }
 
-    pub(crate) fn flow_path(&self) -> Result<&PathBuf, String> {
-        match &self.paths[..] {
-            [path] if self.options.shifts.is_empty() => Ok(path),
-            [_] => Err("--shift does not move an instruction trace".into()),
-            _ => Err("an instruction trace must be opened alone".into()),
-        }
-    }
-
-    pub(crate) fn flow(&self) -> Result<OpenFlow, String> {
-        sillage_open::flow(
-            self.flow_path()?.clone(),
-            &self.options_with(SideBand::None),
-        )
-        .map_err(errors_of)
-    }
-
     /// Fails with the file, the place and the cause, if nothing can be read.
     pub fn open(mut self) -> Result<Source, String> {
         if self.paths.is_empty() {
@@ -98,13 +91,10 @@ impl Opening {
         let notices = &mut opened.0.notices;
         let has_flow = notices.iter().any(|it| it.code == Notice::HARDWARE_TRACE);
         notices.retain(|it| it.code != Notice::HARDWARE_TRACE);
-        let (system, _spools) = self.system(opened)?;
+        let (system, spools) = self.system(opened)?;
         // Some tables open a file again, and standard input can be read only once.
         for (position, path) in self.paths.iter_mut().enumerate() {
-            if let Some(copy) = _spools
-                .file_at(position)
-                .filter(|_| path.as_os_str() == "-")
-            {
+            if let Some(copy) = spools.file_at(position).filter(|_| path.as_os_str() == "-") {
                 *path = copy.to_owned();
             }
         }
@@ -114,7 +104,7 @@ impl Opening {
             has_flow,
             with_switches: OnceLock::new(),
             cast: Mutex::default(),
-            _spools,
+            spools,
         })
     }
 }
@@ -131,6 +121,24 @@ impl Source {
                 .ok()
         });
         reopened.as_ref().map_or(&self.system, |it| &it.0)
+    }
+
+    pub(crate) fn flow(&self) -> Result<ShiftedFlow, String> {
+        if self.opening.paths.len() > 1 {
+            return Err("calls and branches need an instruction trace that is opened alone; in SQL, --trace NAME=TRACE does that".into());
+        }
+        let (options, mut notices) = (self.opening.options_with(SideBand::None), Vec::new());
+        match self.spools.flow(&options, &mut notices) {
+            Ok(flow) => Ok(ShiftedFlow {
+                shift: self.spools.shift_of(&flow.path),
+                flow,
+                notices,
+            }),
+            Err(failure) => {
+                notices.extend(failure.map(|notice| *notice));
+                Err(errors_of(notices))
+            }
+        }
     }
 
     pub fn pass<T>(&self, damage: &mut Damage, read: impl FnOnce(&mut Pass<'_>) -> T) -> T {

@@ -1,10 +1,12 @@
 //! The tables of small traces. Those of real ones are compared with the reports in `python/tests`.
 
+use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
 use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
-use arrow_array::types::Int64Type;
+use arrow_array::types::{Int64Type, UInt64Type};
+use sillage_open::{Format, Options};
 use sillage_system::Filter;
 
 use crate::table::FIXED;
@@ -21,6 +23,25 @@ fn open(script: &str) -> (Source, tempfile::TempDir) {
     (opening.open().unwrap(), folder)
 }
 
+fn open_file(path: &Path, options: Options) -> Source {
+    let opening = Opening {
+        paths: vec![path.into()],
+        options,
+        jobs: 2,
+        ..Opening::default()
+    };
+    opening.open().unwrap()
+}
+
+fn sample(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../../samples/{name}.tar.xz"))
+}
+
+/// A sync point of Intel PT in 64-bit mode, and an overflow.
+fn bare_packets() -> Vec<u8> {
+    [&[2, 0x82].repeat(8)[..], &[0x99, 1, 2, 0x23, 2, 0xf3]].concat()
+}
+
 fn lines(batch: &RecordBatch) -> impl Iterator<Item = String> {
     (0..batch.num_rows()).map(|row| {
         let cells =
@@ -30,7 +51,10 @@ fn lines(batch: &RecordBatch) -> impl Iterator<Item = String> {
                 .map(|column| match column.as_primitive_opt::<Int64Type>() {
                     _ if column.is_null(row) => "-".into(),
                     Some(numbers) => numbers.value(row).to_string(),
-                    None => column.as_string::<i32>().value(row).to_owned(),
+                    None => match column.as_primitive_opt::<UInt64Type>() {
+                        Some(addresses) => addresses.value(row).to_string(),
+                        None => column.as_string::<i32>().value(row).to_owned(),
+                    },
                 });
         Vec::from_iter(cells).join(" ")
     })
@@ -132,6 +156,83 @@ fn a_stopped_pass_gives_no_rows_and_spoils_no_later_one() {
         rows(&source, "threads", "tid running_ns", Filter::default()),
         ["1 7", "2 2"]
     );
+}
+
+#[test]
+fn the_branches_are_those_of_the_librarys_cursor() {
+    fn cell(value: Option<impl ToString>) -> String {
+        value.map_or("-".into(), |it| it.to_string())
+    }
+    let columns = "time_ns cpu pid tid kind op from_address to_address function to_function binary buffer instruction_count cycle_count segment error";
+    for path in ["intel-pt-synthesized", "coresight-synthesized"].map(sample) {
+        let flow = sillage::flow::open(&path).unwrap();
+        let (mut cursor, mut expected) = (flow.branches(), Vec::new());
+        while let Some(step) = cursor.next_step() {
+            let cells = [
+                cell(step.time_ns()),
+                cell(step.cpu()),
+                cell(step.pid()),
+                cell(step.tid()),
+                step.kind().to_owned(),
+                cell(step.op()),
+                cell(step.from()),
+                cell(step.to()),
+                cell(step.function()),
+                cell(step.to_function()),
+                cell(step.binary()),
+                step.buffer().to_string(),
+                step.instruction_count().to_string(),
+                cell(step.cycle_count()),
+                step.segment().to_string(),
+                cell(step.error()),
+            ];
+            expected.push(cells.join(" "));
+        }
+        let source = open_file(&path, Options::default());
+        let found = rows(&source, "branches", columns, Filter::default());
+        assert!(expected.len() > 1000);
+        assert_eq!(found.len(), expected.len());
+        for (found, expected) in found.iter().zip(&expected) {
+            assert_eq!(found, expected);
+        }
+    }
+}
+
+#[test]
+fn a_shift_moves_calls_and_branches_before_a_range_chooses_them() {
+    let times = |table: &str, column: &str, shift: i64| {
+        let options = Options {
+            shifts: vec![("perf.data".into(), shift.into())],
+            ..Options::default()
+        };
+        let range = Filter {
+            begin: Some(5_000_004_000 + shift),
+            end: Some(5_000_008_000 + shift),
+            ..Filter::default()
+        };
+        let source = open_file(&sample("intel-pt-synthesized"), options);
+        let all = rows(&source, table, column, range);
+        Vec::from_iter(all.iter().map(|it| it.parse::<i64>().unwrap() - shift))
+    };
+    for (table, column) in [("calls", "begin_ns"), ("branches", "time_ns")] {
+        let unmoved = times(table, column, 0);
+        assert!(unmoved.len() > 10);
+        assert_eq!(times(table, column, -6_000_000_000), unmoved);
+    }
+}
+
+#[test]
+fn branches_are_read_in_the_format_that_was_asked_for() {
+    // Its first sync point is too far in to give it away.
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, [vec![0; 2 << 20], bare_packets()].concat()).unwrap();
+    let options = Options {
+        format: Some(Format::IntelPt),
+        ..Options::default()
+    };
+    let source = open_file(file.path(), options);
+    let found = rows(&source, "branches", "kind error", Filter::default());
+    assert!(found.iter().any(|it| it == "error overflow"), "{found:?}");
 }
 
 #[test]
