@@ -99,6 +99,13 @@ def test_a_damaged_trace_gives_its_readable_rows_a_warning_and_a_gap(damaged):
         assert "damage" in sillage_trace.open(damaged).table("gaps").to_arrow()["code"].to_pylist()
 
 
+def test_a_trace_of_instructions_alone_points_to_its_tables():
+    trace = sillage_trace.open(FLOW)
+    for count in (lambda: trace.table("events").to_arrow().num_rows, lambda: len(list(trace.events()))):
+        with pytest.warns(sillage_trace.TraceWarning, match="calls and branches"):
+            assert count() == 0
+
+
 @pytest.mark.parametrize("work", [lambda it: it.report("syscalls"), lambda it: it.table("syscalls").to_arrow()])
 def test_other_threads_run_and_can_interrupt(work):
     trace = sillage_trace.open(SETS / "linux/lttng-kernel-large")

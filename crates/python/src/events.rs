@@ -33,6 +33,7 @@ struct Block(Arc<Shared>, Batch);
 impl Events {
     pub fn new(py: Python<'_>, source: &Arc<Source>, filter: &Filter) -> PyResult<Self> {
         let system = &source.system;
+        warn(py, source.why_no_events())?;
         let matcher = Matcher::new(system, filter).map_err(|it| UsageError::new_err(it.message))?;
         warn(py, matcher.hints.iter().cloned())?;
         let names = system

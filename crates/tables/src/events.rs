@@ -180,6 +180,9 @@ pub fn read(reading: &mut Reading<'_>) {
         Wanted::One(table, _) => tables.open(table, reading).is_some(),
         Wanted::All(_) => true,
     };
+    if all.is_some() && !has_tables {
+        reading.damage.warnings.extend(source.why_no_events());
+    }
     let has_threads = scan.columns.iter().any(|column| matches!(column, 3 | 4));
     let selects = has_tables || all.is_some() && (has_threads || !scan.is_whole);
     each_batch(source, selects.then_some(&scan.matcher), |batch| {

@@ -170,6 +170,12 @@ impl Source {
             .collect()
     }
 
+    /// Where to look instead, if it has instructions and no events.
+    pub fn why_no_events(&self) -> Option<String> {
+        let why = "this trace has no events, only instructions, which are in the tables calls and branches";
+        (self.has_flow && self.system.recording.streams.is_empty()).then(|| why.into())
+    }
+
     /// Who is who, from a first pass that is made once. `None` if that was stopped.
     pub(crate) fn cast(&self, stop: &AtomicBool) -> Option<Arc<Cast>> {
         let mut known = self.cast.lock().unwrap_or_else(PoisonError::into_inner);

@@ -236,6 +236,24 @@ fn branches_are_read_in_the_format_that_was_asked_for() {
 }
 
 #[test]
+fn the_empty_events_of_an_instruction_trace_point_to_its_tables() {
+    let warnings = |source: &Source| {
+        let table = source.table("events").unwrap();
+        let scan = table.scan(source, None, Filter::default()).unwrap();
+        let damage = table.read(source, &scan, &AtomicBool::new(false), &mut |_| {});
+        damage.unwrap().into_warnings().concat()
+    };
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, bare_packets()).unwrap();
+    for path in [file.path().to_owned(), sample("coresight-synthesized")] {
+        let said = warnings(&open_file(&path, Options::default()));
+        assert!(said.contains("calls and branches"), "{said}");
+    }
+    let (with_events, _folder) = open("1 0 tick n=1");
+    assert_eq!(warnings(&with_events), "");
+}
+
+#[test]
 fn the_columns_are_as_promised() {
     // Its table shows the columns that every event's has, and how fields and contexts are named.
     let (source, _folder) = open("1 0 any_event any_field=1");
