@@ -147,11 +147,3 @@ impl Report {
         }
     }
 }
-
-fn milliseconds(nanoseconds: u64) -> String {
-    format!(
-        "{}.{:03}",
-        nanoseconds / 1_000_000,
-        nanoseconds / 1000 % 1000
-    )
-}

@@ -145,21 +145,8 @@ fn each_format_gives_the_same_sums() {
     let trace = turns("=worker", 4);
     let as_format = |format| report_of(&trace, "threads", &["-t7", "--format", format]);
     let text = as_format("text").text();
-    let cells: Vec<_> = text.lines().nth(1).unwrap().split_whitespace().collect();
-    assert_eq!(
-        cells,
-        [
-            "=worker/7",
-            "?",
-            "2.000",
-            "0.000",
-            "2.000",
-            "0.000",
-            "0.000",
-            "3",
-            "0"
-        ]
-    );
+    let words = Vec::from_iter(text.lines().nth(1).unwrap().split_whitespace());
+    assert_eq!(words.join(" "), "=worker/7 ? 2 ms 0 ns 2 ms 0 ns 0 ns 3 0");
     let csv = as_format("csv").text();
     assert!(csv.starts_with("tid,pid,name,switch_ins,migrations,running_ns,runnable_ns,"));
     assert!(
@@ -174,6 +161,17 @@ fn each_format_gives_the_same_sums() {
             .text()
             .contains("CPU 0  100.0%")
     );
+}
+
+#[test]
+fn each_time_in_text_has_the_unit_that_suits_it() {
+    let trace = turns("worker", 4);
+    for kind in ["threads", "cpus"] {
+        for (end, shown) in [("--end=+250ns", " 250 ns "), ("--end=+12.5us", " 12.5 us ")] {
+            let text = report_of(&trace, kind, &[end]).text();
+            assert!(text.contains(shown), "{text}");
+        }
+    }
 }
 
 #[test]

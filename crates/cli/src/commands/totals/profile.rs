@@ -13,7 +13,7 @@ use sillage_profile::{Amount, Pass, Profile, Row};
 use sillage_render::escape::for_terminal;
 use sillage_system::{Matcher, System};
 
-use super::{Report, Sort, milliseconds};
+use super::{Report, Sort};
 use crate::Outcome;
 use crate::args::{Format, Output};
 use crate::commands::info::instructions;
@@ -245,6 +245,14 @@ fn write_rows(
             })
         }),
     }
+}
+
+fn milliseconds(nanoseconds: u64) -> String {
+    format!(
+        "{}.{:03}",
+        nanoseconds / 1_000_000,
+        nanoseconds / 1000 % 1000
+    )
 }
 
 /// Names come last, since some are longer than a screen is wide.

@@ -6,12 +6,12 @@ use std::io;
 
 use serde_json::{Value, json};
 use sillage_model::Severity;
-use sillage_model::words::count;
+use sillage_model::words::{count, duration};
 use sillage_render::Times;
 use sillage_render::escape::for_terminal;
 use sillage_timeline::{CpuTotals, Topic, TrackId, TrackKind};
 
-use super::{Kind, Report, Sort, milliseconds};
+use super::{Kind, Report, Sort};
 use crate::Outcome;
 use crate::args::{Format, Output};
 use crate::commands::reading::Reading;
@@ -238,7 +238,7 @@ impl Table<'_> {
                 sums.blocked,
                 sums.unknown,
             ]
-            .map(milliseconds);
+            .map(duration);
             let pid = pid.map_or("?".into(), |pid| pid.to_string());
             Some(vec![
                 self.label(id),
@@ -255,11 +255,11 @@ impl Table<'_> {
         let header = [
             "thread",
             "pid",
-            "running ms",
-            "runnable ms",
-            "sleeping ms",
-            "blocked ms",
-            "unknown ms",
+            "running",
+            "runnable",
+            "sleeping",
+            "blocked",
+            "unknown",
             "switch-ins",
             "migrations",
         ];
@@ -288,7 +288,7 @@ impl Table<'_> {
                 sums.idle,
                 sums.unknown + sums.vacant,
             ]
-            .map(milliseconds);
+            .map(duration);
             vec![
                 self.label(id),
                 self.used(&sums),
@@ -301,14 +301,7 @@ impl Table<'_> {
             ]
         };
         let header = [
-            "",
-            "used",
-            "threads ms",
-            "IRQ ms",
-            "softirq ms",
-            "idle ms",
-            "unknown ms",
-            "switches",
+            "", "used", "threads", "IRQ", "softirq", "idle", "unknown", "switches",
         ];
         write_aligned(&header, &ids.iter().map(row).collect::<Vec<_>>(), console)
     }

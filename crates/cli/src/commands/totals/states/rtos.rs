@@ -2,9 +2,10 @@
 
 use std::io;
 
+use sillage_model::words::duration;
 use sillage_timeline::{State, Topic, TrackId};
 
-use super::{Table, milliseconds, write_aligned};
+use super::{Table, write_aligned};
 use crate::console::Console;
 
 /// A column's title and, unless it is always there, the state that the trace must be able to show.
@@ -41,12 +42,12 @@ impl Table<'_> {
     ) -> io::Result<()> {
         let columns = [
             ("thread", None),
-            ("running ms", None),
+            ("running", None),
             ("of it interrupted", Some(State::Irq)),
-            ("ready ms", Some(State::Ready)),
-            ("blocked ms", Some(State::Blocked)),
-            ("not running ms", None),
-            ("unknown ms", None),
+            ("ready", Some(State::Ready)),
+            ("blocked", Some(State::Blocked)),
+            ("not running", None),
+            ("unknown", None),
             ("switch-ins", None),
             ("migrations", None),
         ];
@@ -54,12 +55,12 @@ impl Table<'_> {
             let sums = self.rows.totals.thread(id)?;
             Some([
                 self.label(id),
-                milliseconds(sums.running),
-                milliseconds(sums.interrupted),
-                milliseconds(sums.runnable),
-                milliseconds(sums.blocked),
-                milliseconds(sums.not_running),
-                milliseconds(sums.unknown - sums.not_running),
+                duration(sums.running),
+                duration(sums.interrupted),
+                duration(sums.runnable),
+                duration(sums.blocked),
+                duration(sums.not_running),
+                duration(sums.unknown - sums.not_running),
                 sums.switch_ins.to_string(),
                 sums.migrations.to_string(),
             ])
@@ -71,11 +72,11 @@ impl Table<'_> {
         let columns = [
             ("", None),
             ("used", None),
-            ("threads ms", None),
-            ("interrupts ms", Some(State::CpuIrq)),
-            ("idle ms", None),
-            ("between threads ms", Some(State::CpuVacant)),
-            ("unknown ms", None),
+            ("threads", None),
+            ("interrupts", Some(State::CpuIrq)),
+            ("idle", None),
+            ("between threads", Some(State::CpuVacant)),
+            ("unknown", None),
             ("switches", None),
         ];
         let row = |&id: &TrackId| {
@@ -83,11 +84,11 @@ impl Table<'_> {
             [
                 self.label(id),
                 self.used(&sums),
-                milliseconds(sums.busy),
-                milliseconds(sums.irq),
-                milliseconds(sums.idle),
-                milliseconds(sums.vacant),
-                milliseconds(sums.unknown),
+                duration(sums.busy),
+                duration(sums.irq),
+                duration(sums.idle),
+                duration(sums.vacant),
+                duration(sums.unknown),
                 sums.switches.to_string(),
             ]
         };
