@@ -38,30 +38,85 @@ pub fn run(engine: &Engine) -> Result<(), String> {
     eprintln!(
         "End a query with a semicolon. SHOW TABLES; lists the tables, DESCRIBE NAME; explains one, and Ctrl-D ends."
     );
+    while let Some(query) = next_query(|prompt| editor.readline(prompt))? {
+        _ = editor.add_history_entry(query.trim_end());
+        history
+            .iter()
+            .for_each(|file| _ = editor.append_history(file));
+        stop.store(false, Ordering::Relaxed);
+        if let Err(message) = engine.answer(&query, &stop) {
+            crate::say("error", &message);
+        }
+    }
+    Ok(())
+}
+
+/// The lines up to one that ends in a semicolon, or `None` once the user leaves. `read_line` is given the prompt.
+fn next_query(
+    mut read_line: impl FnMut(&str) -> Result<String, ReadlineError>,
+) -> Result<Option<String>, String> {
     let mut text = String::new();
     loop {
-        match editor.readline(if text.is_empty() { "sql> " } else { "...> " }) {
+        match read_line(if text.is_empty() { "sql> " } else { "...> " }) {
             Ok(line)
                 if text.is_empty()
                     && ["exit", "quit"].contains(&line.trim().trim_end_matches(';')) =>
             {
-                return Ok(());
+                return Ok(None);
             }
             Ok(line) if text.is_empty() && line.trim().is_empty() => {}
             Ok(line) => text = text + &line + "\n",
             Err(ReadlineError::Interrupted) => text.clear(),
-            Err(ReadlineError::Eof) => return Ok(()),
+            Err(ReadlineError::Eof) => return Ok(None),
             Err(cause) => return Err(cause.to_string()),
         }
         if tokens(&text).is_some_and(|all| all.last() == Some(&Token::SemiColon)) {
-            _ = editor.add_history_entry(text.trim_end());
-            history
-                .iter()
-                .for_each(|file| _ = editor.append_history(file));
-            stop.store(false, Ordering::Relaxed);
-            if let Err(message) = engine.answer(&std::mem::take(&mut text), &stop) {
-                crate::say("error", &message);
-            }
+            return Ok(Some(text));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CTRL_C: &str = "\x03";
+
+    /// The first query, and the prompts that were shown. Ctrl-D follows the lines.
+    fn typed(lines: &[&str]) -> (Option<String>, String) {
+        let (mut lines, mut prompts) = (lines.iter().copied(), String::new());
+        let query = next_query(|prompt| {
+            prompts.push_str(prompt);
+            match lines.next() {
+                Some(CTRL_C) => Err(ReadlineError::Interrupted),
+                Some(line) => Ok(line.to_owned()),
+                None => Err(ReadlineError::Eof),
+            }
+        });
+        (query.unwrap(), prompts)
+    }
+
+    #[test]
+    fn a_query_ends_at_a_semicolon_outside_quotes_and_comments() {
+        let lines = [" ", "SELECT 'a;", "b' -- c;", "; -- d", "SELECT 2;"];
+        let (query, prompts) = typed(&lines);
+        assert_eq!(query.unwrap(), "SELECT 'a;\nb' -- c;\n; -- d\n");
+        assert_eq!(prompts, "sql> sql> ...> ...> ");
+    }
+
+    #[test]
+    fn ctrl_c_drops_what_was_typed() {
+        let (query, prompts) = typed(&["SELECT 'a", CTRL_C, "SELECT 2;"]);
+        assert_eq!(query.unwrap(), "SELECT 2;\n");
+        assert_eq!(prompts, "sql> ...> sql> ");
+    }
+
+    #[test]
+    fn ctrl_d_leaves_and_so_does_exit_outside_a_query() {
+        assert_eq!(typed(&["SELECT 1"]).0, None);
+        for word in ["exit", " quit; "] {
+            assert_eq!(typed(&[word, "SELECT 1;"]).0, None);
+        }
+        assert_eq!(typed(&["SELECT", "exit;"]).0.unwrap(), "SELECT\nexit;\n");
     }
 }

@@ -281,6 +281,21 @@ fn standard_input_has_the_tables_of_its_file() {
 }
 
 #[test]
+fn queries_on_standard_input_share_their_tables_and_end_at_a_mistake() {
+    let script = tempfile::NamedTempFile::new().unwrap();
+    let queries = "\u{feff}CREATE TABLE t AS SELECT 7 AS n;\r\nSELECT n\r\nFROM t;\r\nSELECT * FROM evnts;\r\nSELECT 8 AS n";
+    std::fs::write(&script, queries).unwrap();
+    let output = Command::new(env!("CARGO_BIN_EXE_sillage-sql"))
+        .args(["sql", RTEMS, "--format=jsonl"])
+        .stdin(script.reopen().unwrap())
+        .output()
+        .unwrap();
+    assert_eq!(output.status.code(), Some(2));
+    assert_eq!(String::from_utf8_lossy(&output.stdout), "{\"n\":7}\n");
+    assert!(String::from_utf8_lossy(&output.stderr).contains("did you mean events?"));
+}
+
+#[test]
 fn warnings_and_advice_are_passed_on() {
     let said = run(&[
         "sql",
