@@ -15,6 +15,7 @@ struct Calls<'a, 'w> {
     /// By stack.
     tracks: Vec<Option<Track>>,
     has_times: bool,
+    shift: i64,
     /// For what ran before the first timing packet.
     first_time: u64,
 }
@@ -34,14 +35,11 @@ impl Calls<'_, '_> {
             self.out.lane(parent, "Calls", stack.index)
         });
         let now = stack.now;
-        (
-            *track,
-            if self.has_times {
-                now.nanoseconds.max(self.first_time)
-            } else {
-                now.instructions
-            } as i64,
-        )
+        let time = match self.has_times {
+            true => (now.nanoseconds.max(self.first_time) as i64).saturating_add(self.shift),
+            false => now.instructions as i64,
+        };
+        (*track, time)
     }
 }
 
@@ -79,8 +77,8 @@ impl Listener for Calls<'_, '_> {
 }
 
 impl Writer<'_> {
-    /// Returns the gaps in the flow.
-    pub fn flow(&mut self, flow: &Arc<Flow>, jobs: usize) -> Faults {
+    /// Adds `shift` nanoseconds to the flow's times. Returns its gaps.
+    pub fn flow(&mut self, flow: &Arc<Flow>, shift: i64, jobs: usize) -> Faults {
         let (mut tracker, mut faults, has_times) = (
             Tracker::new(flow),
             Faults::default(),
@@ -95,6 +93,7 @@ impl Writer<'_> {
             out: self,
             tracks: Vec::new(),
             has_times,
+            shift,
             first_time: 0,
         };
         for piece in Reader::new(flow, Default::default(), jobs) {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use tempfile::TempDir;
 
-use crate::support::{Ran, Trace, run, sample};
+use crate::support::{FLOW_SAMPLE, Ran, Trace, run, sample};
 
 /// A folder, and the name of an output in it.
 struct Place(TempDir, String);
@@ -67,6 +67,23 @@ fn several_traces_become_folders_and_keep_their_shifts() {
     .text();
     assert_eq!(fs::read_dir(&place.1).unwrap().count(), 2);
     assert_eq!(events(&place.1, &[]), events(a.path(), &flags));
+}
+
+#[test]
+fn a_shift_moves_an_instruction_traces_calls_for_perfetto() {
+    // This puts most of its 6,000 starts and ends before the time 0.
+    let (place, shift) = (Place::new(), "--shift=perf.data=-5.00002s");
+    let ran = run(&[
+        "convert",
+        FLOW_SAMPLE,
+        "--to=perfetto",
+        "-o",
+        &place.1,
+        shift,
+    ]);
+    let (_, said) = ran.stderr.split_once("left out ").unwrap();
+    let left_out = said.split(' ').next().unwrap().replace(',', "");
+    assert!(left_out.parse::<u64>().unwrap() > 1000, "{ran:?}");
 }
 
 #[test]

@@ -23,7 +23,7 @@ pub fn run(arguments: &Convert) -> Outcome {
         output,
         ..
     } = arguments;
-    let (system, flow, _spools) = input.open_with_flow(&arguments.bare, &traces.paths)?;
+    let (system, flow, spools) = input.open_with_flow(&arguments.bare, &traces.paths)?;
     let destination = Destination::new(
         Some(output),
         arguments.force,
@@ -56,7 +56,7 @@ pub fn run(arguments: &Convert) -> Outcome {
         reading.run(|pass| writer.interrupts(pass, &cast));
         reading.run(|pass| writer.spans(pass, &cast));
         if let Some(flow) = &flow {
-            faults = writer.flow(flow, jobs);
+            faults = writer.flow(flow, spools.shift_of(&flow.path), jobs);
         }
         match writer.finish()? {
             written if written.events > 0 => Ok(written),
