@@ -6,9 +6,10 @@ use crate::attr::{Attr, Flag};
 use crate::bytes::Order;
 use crate::layout::{Block, Layout, Place};
 use crate::record::Record;
+use crate::usual::Usual;
 
 /// Ids that lie within this many of each other are looked up in a table.
-const DENSE_IDS: u64 = 1 << 20;
+pub const DENSE_IDS: u64 = 1 << 20;
 
 const NO_CPU: u32 = u32::MAX;
 
@@ -58,6 +59,7 @@ pub struct Counters {
     least_id: u64,
     dense: Vec<Option<Counter>>,
     sparse: HashMap<u64, Counter>,
+    pub(crate) usual: Usual,
 }
 
 impl Counters {
@@ -86,6 +88,7 @@ impl Counters {
             least_id: ids.min().copied().unwrap_or(0),
             dense: Vec::new(),
             sparse: HashMap::new(),
+            usual: Usual::new(attrs, order),
         };
         for (
             attr,

@@ -66,6 +66,22 @@ impl Lane {
         self.last_time = Some(time);
     }
 
+    /// A record that starts here or later has no room in the open extent.
+    #[inline(always)]
+    pub fn full_at(&self) -> u64 {
+        self.full_at
+    }
+
+    /// Adds the records, if any, that follow the last one with nothing between.
+    #[inline(always)]
+    pub fn extend(&mut self, bytes: u64, times: Span, last_time: i64) {
+        self.open.end += bytes;
+        self.open_times.earliest = self.open_times.earliest.min(times.earliest);
+        self.open_times.latest = self.open_times.latest.max(times.latest);
+        self.bytes += bytes;
+        self.last_time = Some(last_time);
+    }
+
     #[cold]
     fn begin_extent(&mut self, part: u32, offset: u64) {
         self.interrupt();

@@ -32,6 +32,7 @@ mod survey;
 mod tests;
 mod trace;
 mod unpack;
+mod usual;
 mod walk;
 
 pub use bytes::Order;

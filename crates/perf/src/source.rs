@@ -1,6 +1,6 @@
 //! The events of one span of a lane.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -29,7 +29,7 @@ pub struct LaneDecoder {
     lane: Arc<Lane>,
     index: usize,
     /// The last few threads met, by the low bits of their ids.
-    tasks: Vec<Task>,
+    tasks: Box<[Task; KEPT_TASKS]>,
 }
 
 #[derive(Clone)]
@@ -58,7 +58,7 @@ impl LaneDecoder {
             shared: Arc::clone(shared),
             lane: Arc::new(lane),
             index,
-            tasks: vec![nobody; KEPT_TASKS],
+            tasks: Box::new(std::array::from_fn(|_| nobody.clone())),
         }
     }
 
@@ -67,12 +67,17 @@ impl LaneDecoder {
     }
 
     #[inline(always)]
-    fn put_task(&mut self, ids: (i32, i32), stamp: u64, out: &mut ByteBuffer) {
+    fn packed_task(&mut self, ids: (i32, i32), stamp: u64) -> &[u8; TASK_BYTES] {
         let slot = ids.1 as usize % KEPT_TASKS;
         if self.tasks[slot].ids != ids || !self.tasks[slot].times.contains(&stamp) {
             self.tasks[slot] = self.task(ids, stamp);
         }
-        out.put_first(&self.tasks[slot].packed, TASK_BYTES);
+        &self.tasks[slot].packed
+    }
+
+    #[inline(always)]
+    fn put_task(&mut self, ids: (i32, i32), stamp: u64, out: &mut ByteBuffer) {
+        out.put_first(self.packed_task(ids, stamp), TASK_BYTES);
     }
 
     #[cold]
@@ -121,6 +126,42 @@ impl LaneDecoder {
             .push(Row::new(time_of(&identity), stamp, recipe.class, start));
         chunk.input_bytes += record.size() as u64;
         Some(())
+    }
+
+    /// Takes the [usual](crate::usual) samples that start `records`, and returns where they end.
+    #[inline(never)]
+    fn add_usual(
+        &mut self,
+        shared: &Shared,
+        input: &[u8],
+        records: Range<usize>,
+        chunk: &mut Chunk,
+    ) -> usize {
+        let (usual, recipes) = (&shared.file.counters.usual, &shared.classes.recipes[..]);
+        let (mut at, mut passed_over) = (records.start, 0);
+        let Some(cpu) = self.cpu() else {
+            return at;
+        };
+        while let Some(sample) = usual.first(&input[at..records.end])
+            && let Ok(time) = i64::try_from(sample.time())
+        {
+            if sample.cpu() == cpu {
+                let (Some(recipe), start) = (&recipes[sample.attr], chunk.bytes.len()) else {
+                    break;
+                };
+                let task = self.packed_task(sample.task(), time as u64);
+                if (recipe.pack_usual(task, sample, &input[at..], &mut chunk.bytes)).is_none() {
+                    chunk.bytes.truncate(start);
+                    break;
+                }
+                (chunk.rows).push(Row::new(time, time as u64, recipe.class, start));
+            } else {
+                passed_over += sample.size;
+            }
+            at += sample.size;
+        }
+        chunk.input_bytes += (at - records.start - passed_over) as u64;
+        at
     }
 
     #[inline(never)]
@@ -184,9 +225,12 @@ impl LaneDecoder {
                 }
             };
         let (end, mut at) = (*read.as_ref().unwrap_or(&0), 0);
-        while let Some(record) = Record::first(&input[at..], shared.file.order)
-            && at + record.size() <= end
-        {
+        loop {
+            at = self.add_usual(shared, input, at..end, chunk);
+            let record = Record::first(&input[at..], shared.file.order);
+            let Some(record) = record.filter(|record| at + record.size() <= end) else {
+                break;
+            };
             let (start, offset) = (chunk.bytes.len(), extent.offset + at as u64);
             let added = match record.kind {
                 kind::SAMPLE => self.add_sample(shared, record, offset, chunk),

@@ -2,7 +2,7 @@
 
 use std::ops::{ControlFlow, Range};
 
-use sillage_model::{NO_TIME, pipeline};
+use sillage_model::{NO_TIME, Span, pipeline};
 
 use crate::attr::Flag;
 use crate::counters::Identity;
@@ -316,6 +316,39 @@ impl Visitor for Surveyor<'_> {
             self.other(offset, record, appendix);
         }
         ControlFlow::Continue(())
+    }
+
+    #[inline(always)]
+    fn run(&mut self, offset: u64, bytes: &[u8], most: usize) -> usize {
+        let (usual, mut at) = (&self.file.counters.usual, 0);
+        // perf writes a stretch of each CPU's records in turn.
+        while at < most
+            && let Some(first) = usual.first(&bytes[at..])
+            && first.cpu() < limits::CPUS
+            && first.time() <= i64::MAX as u64
+        {
+            let lane = self.survey.lane(first.cpu() as usize + 1);
+            let (start, mut last) = (at + first.size, first.time() as i64);
+            lane.add(
+                self.part as u32,
+                offset + at as u64..offset + start as u64,
+                last,
+            );
+            let until = most.min(lane.full_at().saturating_sub(offset) as usize);
+            let mut times = Span::EMPTY;
+            at = start;
+            while at < until
+                && let Some(next) = usual.first(&bytes[at..])
+                && next.cpu() == first.cpu()
+                && let Ok(time) = i64::try_from(next.time())
+            {
+                times.include(time);
+                (at, last) = (at + next.size, time);
+            }
+            lane.extend((at - start) as u64, times, last);
+            self.last_time = last as u64;
+        }
+        at
     }
 
     fn damage(&mut self, damage: Damage) {

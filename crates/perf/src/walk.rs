@@ -18,6 +18,13 @@ pub trait Visitor {
     fn record(&mut self, offset: u64, record: Record<'_>, appendix: Range<u64>) -> ControlFlow<()>;
 
     fn damage(&mut self, damage: Damage);
+
+    /// Takes, in some quicker way, records from the start of `bytes` that begin in its first `most`.
+    /// Returns their size.
+    #[inline(always)]
+    fn run(&mut self, _offset: u64, _bytes: &[u8], _most: usize) -> usize {
+        0
+    }
 }
 
 pub struct Walker<'a> {
@@ -72,13 +79,20 @@ impl<'a> Walker<'a> {
             let mut offset = self.offset;
             let (mut rest, mut flow) =
                 (self.bytes(offset, HEADER_BYTES), ControlFlow::Continue(()));
-            while offset < until
-                && let Some(record) = Record::first(rest, order)
-                && matches!(
-                    record.kind,
-                    kind::MMAP..=kind::LAST_OF_KERNEL | kind::FINISHED_ROUND
-                )
-            {
+            while offset < until {
+                let most = (until - offset).min(rest.len() as u64) as usize;
+                let taken = visitor.run(offset, rest, most);
+                (offset, rest) = (offset + taken as u64, &rest[taken..]);
+                let is_plain = |record: &Record<'_>| {
+                    matches!(
+                        record.kind,
+                        kind::MMAP..=kind::LAST_OF_KERNEL | kind::FINISHED_ROUND
+                    )
+                };
+                let record = Record::first(rest, order).filter(is_plain);
+                let Some(record) = record.filter(|_| offset < until) else {
+                    break;
+                };
                 flow = visitor.record(offset, record, 0..0);
                 if flow.is_break() {
                     break;

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use sillage_model::{Batch, Chunk, Merge, NO_TIME, Thread, ThreadName};
+use sillage_model::{Batch, Chunk, Gap, NO_TIME, Thread, ThreadName};
 
 use crate::vocabulary::{Action, ThreadFields};
 use crate::{Role, System};
@@ -65,21 +65,18 @@ fn last_switch_before(system: &System, stream: usize, time: i64) -> Option<i64> 
 
 /// Who ran from the stream's beginning, which is returned too, as its first switch tells.
 pub(crate) fn first_thread(system: &System, stream: usize) -> Option<(i64, Thread)> {
-    let mut merge = Merge::new(vec![system.recording.source(stream, None)], None);
+    let (mut source, mut chunk) = (system.recording.source(stream, None), Chunk::default());
     let (mut batch, mut read, mut was_renamed) = (Batch::default(), 0, false);
     let (own, mut created) = (&system.recording.streams[stream], HashSet::new());
     let from = own.span.map_or(NO_TIME, |(begin, _)| begin);
-    while read < LOOK_AHEAD_BYTES && merge.fill(&mut batch) {
-        read += batch.input_bytes;
-        let gap = batch
-            .gaps
-            .iter()
-            .find(|(_, gap)| gap.hides_events())
-            .map(|(before, _)| *before);
-        for event in batch
-            .events(system.classes())
-            .take(gap.unwrap_or(usize::MAX))
-        {
+    while read < LOOK_AHEAD_BYTES && source.fill(&mut chunk) {
+        if chunk.gap.as_ref().is_some_and(Gap::hides_events) {
+            break;
+        }
+        read += chunk.input_bytes;
+        batch.adopt(&mut chunk, stream);
+        chunk.clear();
+        for event in batch.events(system.classes()) {
             match system.thread_fields[event.row.class as usize]
                 .action
                 .as_deref()
@@ -103,9 +100,6 @@ pub(crate) fn first_thread(system: &System, stream: usize) -> Option<(i64, Threa
                 }
                 _ => {}
             }
-        }
-        if gap.is_some() {
-            break;
         }
     }
     None

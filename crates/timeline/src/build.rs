@@ -337,6 +337,19 @@ impl<'a, S: Sink> Pass<'a, S> {
             return false;
         };
         let (class, classes) = (row.class as usize, self.system.classes());
+        if let Some(label) = self.adapter.call(class, || batch.event(row, classes))
+            && !self.echoes.may_echo(class)
+            && let Tracker::Linux(machine) = &mut self.machines[machine]
+        {
+            machine.follow_call(cpu, self.now, label, &mut self.tracks);
+            return false;
+        }
+        self.track_any(batch, row, place)
+    }
+
+    #[inline(never)]
+    fn track_any(&mut self, batch: &Batch, row: &Row, place: (usize, usize)) -> bool {
+        let ((machine, cpu), class, classes) = (place, row.class as usize, self.system.classes());
         let (tracks, time) = (&mut self.tracks, self.now);
         let machine = match &mut self.machines[machine] {
             Tracker::Linux(machine) => machine,

@@ -101,6 +101,16 @@ impl Packer {
         print::glosses(&self.format, &self.payload, self.abi, kernel)
     }
 
+    /// Where the payload is in a record, if packing is only one copy, and the record need be no longer.
+    pub fn one_run(&self) -> Option<std::ops::Range<usize>> {
+        match self.steps[..] {
+            [Step::Copy { offset, size }] if offset + size == self.least_size => {
+                Some(offset..offset + size)
+            }
+            _ => None,
+        }
+    }
+
     /// Appends the payload. Writes nothing, and returns false, if the record is too short for its
     /// fields. `raw` starts with the common fields.
     #[inline]

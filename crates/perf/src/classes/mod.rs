@@ -6,16 +6,18 @@ mod items;
 mod side_band;
 mod types;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use sillage_model::{ByteBuffer, EventClass, FieldGloss, Scope, Structure, Type};
 use sillage_symbols::Machine;
-use sillage_tracefs::Packer;
+use sillage_tracefs::{Abi, Format, Packer};
 
 use crate::attr::{self, has};
 use crate::file::PerfFile;
 use crate::record::{Record, kind, mode};
 use crate::sample::Sample;
+use crate::usual::UsualSample;
 use code::StackFields;
 pub use code::Stacks;
 use items::Item;
@@ -41,6 +43,25 @@ struct Tracepoint {
     packer: Packer,
     /// The offsets of `common_flags` and `common_preempt_count`.
     marks: Option<[usize; 2]>,
+    has_usual_marks: bool,
+    /// Where the payload is in the raw data, if it is packed as it is and one copy can take it.
+    short_run: Option<Range<usize>>,
+}
+
+const SHORT_PAYLOAD: usize = 64;
+
+impl Tracepoint {
+    fn new(format: &Format, abi: Abi) -> Self {
+        let offset = |name| Some(format.common(name).filter(|field| field.size == 1)?.offset);
+        let marks = offset("common_flags").zip(offset("common_preempt_count"));
+        let packer = Packer::new(format, abi);
+        Self {
+            marks: marks.map(Into::into),
+            has_usual_marks: marks == Some((2, 3)),
+            short_run: packer.one_run().filter(|run| run.len() <= SHORT_PAYLOAD),
+            packer,
+        }
+    }
 }
 
 pub struct Classes {
@@ -83,16 +104,7 @@ impl Classes {
                 continue;
             }
             let format = file.formats[index].as_ref().filter(|_| attr.has(has::RAW));
-            let tracepoint = format.map(|format| {
-                let offset =
-                    |name| Some(format.common(name).filter(|field| field.size == 1)?.offset);
-                Tracepoint {
-                    packer: Packer::new(format, file.abi),
-                    marks: offset("common_flags")
-                        .zip(offset("common_preempt_count"))
-                        .map(Into::into),
-                }
-            });
+            let tracepoint = format.map(|format| Tracepoint::new(format, file.abi));
             let mut items = Item::all_of(attr);
             items.retain(|&item| item != Item::Raw || tracepoint.is_none());
 
@@ -221,6 +233,40 @@ impl Recipe {
         }
         let is_packed = |tracepoint: &Tracepoint| tracepoint.packer.pack(sample.raw, out);
         self.tracepoint.as_ref().is_none_or(is_packed).then_some(())
+    }
+
+    /// Appends all of the event. `None`, perhaps with some of it written, if it is for [`Self::pack`].
+    /// `record` goes on past the sample.
+    #[inline(always)]
+    pub fn pack_usual(
+        &self,
+        task: &[u8; TASK_BYTES],
+        sample: UsualSample<'_>,
+        record: &[u8],
+        out: &mut ByteBuffer,
+    ) -> Option<()> {
+        const WORDS: usize = TASK_BYTES + 3;
+        const PAYLOAD: usize = WORDS + 24;
+        let (tracepoint, raw) = (self.tracepoint.as_ref()?, sample.raw()?);
+        if !tracepoint.has_usual_marks {
+            return None;
+        }
+        let room = out.room::<{ PAYLOAD + SHORT_PAYLOAD }>();
+        room[..TASK_BYTES].copy_from_slice(task);
+        room[TASK_BYTES..WORDS].copy_from_slice(&sample.marks());
+        for (index, word) in sample.words().into_iter().enumerate() {
+            room[WORDS + 8 * index..][..8].copy_from_slice(&word.to_le_bytes());
+        }
+        if let Some(run) = &tracepoint.short_run
+            && run.end <= raw.len()
+            && let Some(bytes) = record[raw.start + run.start..].first_chunk::<SHORT_PAYLOAD>()
+        {
+            room[PAYLOAD..].copy_from_slice(bytes);
+            out.advance(PAYLOAD + run.end - run.start);
+            return Some(());
+        }
+        out.advance(PAYLOAD);
+        tracepoint.packer.pack(&record[raw], out).then_some(())
     }
 
     #[inline(never)]

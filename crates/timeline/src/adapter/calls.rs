@@ -17,9 +17,9 @@ pub struct Numbered {
 
 #[derive(Clone, Copy)]
 enum Call {
-    Entry(u32),
+    /// An entry, with its label, or an exit.
+    Plain(Option<u32>),
     Mark(u32),
-    Exit,
     ExitOfWait,
 }
 
@@ -32,7 +32,18 @@ impl Numbered {
         })
     }
 
-    #[inline]
+    /// See [`Adapter::call`](super::Adapter::call).
+    #[inline(always)]
+    pub fn plain(&self, event: &Event<'_>) -> Option<Option<u32>> {
+        match self
+            .calls
+            .get(usize::try_from(number(event, &self.id)?).ok()?)
+        {
+            Some(Some(Call::Plain(label))) => Some(*label),
+            _ => None,
+        }
+    }
+
     pub fn fact(
         &mut self,
         system: &System,
@@ -43,9 +54,9 @@ impl Numbered {
         let id = id.filter(|&id| id < NUMBERS);
         let known = id.and_then(|id| *self.calls.get(id)?);
         match known.unwrap_or_else(|| self.learn(system, id, event, label)) {
-            Call::Entry(label) => Fact::CallEntry(label),
+            Call::Plain(Some(label)) => Fact::CallEntry(label),
             Call::Mark(label) => Fact::CallMark(label),
-            Call::Exit => Fact::CallExit { waited: None },
+            Call::Plain(None) => Fact::CallExit { waited: None },
             Call::ExitOfWait => Fact::CallExit {
                 waited: super::maybe(event, &self.ret),
             },
@@ -63,9 +74,9 @@ impl Numbered {
         let name = system.call_of(event).map_or("", |call| &call.name);
         let call = match &self.ret {
             Some(_) if matches!(name, "wait4" | "waitpid") => Call::ExitOfWait,
-            Some(_) => Call::Exit,
+            Some(_) => Call::Plain(None),
             None if name.ends_with("sigreturn") => Call::Mark(label(name)),
-            None => Call::Entry(label(name)),
+            None => Call::Plain(Some(label(name))),
         };
         if let Some(id) = id {
             self.calls.resize(self.calls.len().max(id + 1), None);

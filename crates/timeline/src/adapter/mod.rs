@@ -39,15 +39,15 @@ pub struct Adapter<'a> {
 /// The system call rules, which most events take, hold no more than they need.
 enum Rule {
     Ignore,
-    CallEntry(u32),
-    CallExit,
+    /// An entry, with its label, or an exit.
+    Call(Option<u32>),
+    Numbered(Box<Numbered>),
     /// It has a role in a map, which the tracker of an RTOS reads for itself.
     Mapped,
     Other(Box<Reading>),
 }
 
 enum Reading {
-    Numbered(Numbered),
     WaitExit { ret: Field },
     CallMark(u32),
     Thread(threads::Reading),
@@ -113,9 +113,9 @@ impl<'a> Adapter<'a> {
             *entries += if bare(&class.name) == "sys_enter" {
                 ALL_CALLS
             } else {
-                matches!(rule, Rule::CallEntry(_)).into()
+                matches!(rule, Rule::Call(Some(_))).into()
             };
-            *has_exits |= matches!(rule, Rule::CallExit) || class.name == RAW_EXIT;
+            *has_exits |= matches!(rule, Rule::Call(None)) || class.name == RAW_EXIT;
             adapter.rules.push(rule);
         }
         for (recorded, (entries, has_exits)) in adapter.recorded.iter_mut().zip(&calls) {
@@ -123,7 +123,7 @@ impl<'a> Adapter<'a> {
         }
         // An entry with no exit to end it would make up a duration.
         for (rule, class) in adapter.rules.iter_mut().zip(classes) {
-            let is_entry = matches!(rule, Rule::CallEntry(_)) || bare(&class.name) == "sys_enter";
+            let is_entry = matches!(rule, Rule::Call(Some(_))) || bare(&class.name) == "sys_enter";
             if is_entry && !calls[class.trace].1 {
                 *rule = Rule::Ignore;
             }
@@ -175,18 +175,18 @@ impl<'a> Adapter<'a> {
                 let recorded = &mut self.recorded[class.trace];
                 switch_records::reading(class, is_declared, recorded).map(Reading::SwitchRecord)
             }
-            Some(Edge::NumberedExit) if class.name != RAW_EXIT => return Rule::CallExit,
+            Some(Edge::NumberedExit) if class.name != RAW_EXIT => return Rule::Call(None),
             Some(Edge::NumberedEntry | Edge::NumberedExit) => {
-                Numbered::of(class).map(Reading::Numbered)
+                return Numbered::of(class).map_or(Rule::Ignore, |it| Rule::Numbered(Box::new(it)));
             }
             Some(Edge::Entry(call)) if call.ends_with("sigreturn") => {
                 Some(Reading::CallMark(self.label(call)))
             }
-            Some(Edge::Entry(call)) => return Rule::CallEntry(self.label(call)),
+            Some(Edge::Entry(call)) => return Rule::Call(Some(self.label(call))),
             Some(Edge::Exit("wait4" | "waitpid")) => {
                 field("ret").map(|ret| Reading::WaitExit { ret })
             }
-            Some(Edge::Exit(_)) => return Rule::CallExit,
+            Some(Edge::Exit(_)) => return Rule::Call(None),
             None => {
                 let recorded = &mut self.recorded[class.trace];
                 let thread = threads::reading(class, name, recorded).map(Reading::Thread);
@@ -199,6 +199,18 @@ impl<'a> Adapter<'a> {
         reading.map_or(Rule::Ignore, |reading| Rule::Other(Box::new(reading)))
     }
 
+    /// The short way for most events: the label of the call that this enters, or none if it ends
+    /// one, where that is all it tells.
+    #[inline(always)]
+    pub fn call<'e>(&self, class: usize, event: impl FnOnce() -> Event<'e>) -> Option<Option<u32>> {
+        match &self.rules[class] {
+            _ if self.witnesses[class].is_some() => None,
+            Rule::Call(label) => Some(*label),
+            Rule::Numbered(call) => call.plain(&event()),
+            _ => None,
+        }
+    }
+
     /// Calls `tell` with what the event says. `event` is called only if its fields are needed.
     #[inline]
     pub fn read<'e>(
@@ -209,14 +221,14 @@ impl<'a> Adapter<'a> {
     ) {
         match &mut self.rules[class] {
             Rule::Ignore | Rule::Mapped => {}
-            Rule::CallEntry(label) => tell(Fact::CallEntry(*label)),
-            Rule::CallExit => tell(Fact::CallExit { waited: None }),
+            Rule::Call(Some(label)) => tell(Fact::CallEntry(*label)),
+            Rule::Call(None) => tell(Fact::CallExit { waited: None }),
+            Rule::Numbered(call) => tell(call.fact(self.system, &event(), |name| {
+                intern(name, &mut self.labels, &mut self.label_indexes)
+            })),
             Rule::Other(reading) => {
                 let event = event();
                 let fact = match &mut **reading {
-                    Reading::Numbered(call) => Some(call.fact(self.system, &event, |name| {
-                        intern(name, &mut self.labels, &mut self.label_indexes)
-                    })),
                     Reading::WaitExit { ret } => Some(Fact::CallExit {
                         waited: number(&event, ret),
                     }),

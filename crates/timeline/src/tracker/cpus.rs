@@ -177,7 +177,7 @@ impl Machine {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn set_call(
         &mut self,
         cpu: usize,

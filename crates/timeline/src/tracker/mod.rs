@@ -68,7 +68,19 @@ impl Machine {
         self.cpus.index(number, tracks)
     }
 
-    #[inline]
+    /// The entry of a system call, with its label, or an exit that tells no more.
+    #[inline(always)]
+    pub fn follow_call(
+        &mut self,
+        cpu: usize,
+        time: i64,
+        label: Option<u32>,
+        tracks: &mut Tracks<impl Sink>,
+    ) {
+        self.set_call(cpu, label, self.cpus.moment(cpu, time), tracks);
+        self.cpus.note_event(cpu, time);
+    }
+
     pub fn follow(
         &mut self,
         cpu: usize,
@@ -80,20 +92,6 @@ impl Machine {
         match fact {
             Fact::CallEntry(label) => self.set_call(cpu, Some(label), now, tracks),
             Fact::CallExit { waited: None } => self.set_call(cpu, None, now, tracks),
-            _ => self.follow_rare(cpu, now, fact, tracks),
-        }
-        self.cpus.note_event(cpu, time);
-    }
-
-    #[inline(never)]
-    fn follow_rare(
-        &mut self,
-        cpu: usize,
-        now: Moment,
-        fact: Fact<'_>,
-        tracks: &mut Tracks<impl Sink>,
-    ) {
-        match fact {
             Fact::Enter(resource) => self.enter(cpu, resource, now, tracks),
             Fact::Leave(resource) => self.leave(cpu, resource, now, tracks),
             Fact::Raise(resource) => self.raise(cpu, resource, now, tracks),
@@ -177,7 +175,6 @@ impl Machine {
                     .for_each(|pid| self.threads.release(pid, false, now, tracks));
                 self.set_call(cpu, None, now, tracks);
             }
-            Fact::CallEntry(_) => {}
             Fact::CallMark(label) => {
                 self.set_call(cpu, Some(label), now, tracks);
                 self.set_call(cpu, None, now, tracks);
@@ -196,6 +193,7 @@ impl Machine {
                 }
             }
         }
+        self.cpus.note_event(cpu, time);
     }
 
     /// Events of `cpu` are missing from `time` on. With `of_switches`, its thread may have changed.
