@@ -5,7 +5,6 @@ use std::ffi::OsString;
 use clap::Parser;
 use clap::error::{ContextKind, ErrorKind};
 
-use crate::cleanup;
 use crate::report::{Failure, Status};
 
 /// `None` once the help or the version has been written. The peer's other flags are refused by name.
@@ -37,7 +36,6 @@ pub fn parse<A: Parser>(words: &[OsString]) -> Result<Option<A>, Failure> {
 
 /// A closed pipe ends the program by its signal, as it does the peer.
 pub fn report(failure: Failure) -> Status {
-    cleanup::remove_unfinished();
     #[cfg(unix)]
     if matches!(&failure, Failure::Write(error) if error.kind() == std::io::ErrorKind::BrokenPipe) {
         _ = signal_hook::low_level::emulate_default_handler(signal_hook::consts::SIGPIPE);

@@ -30,7 +30,7 @@ pub fn set_unfinished(path: Option<&Path>) {
 }
 
 /// Half of an output would look like all of it. A device, a pipe or a link is left alone.
-pub fn remove_unfinished() {
+fn remove_unfinished() {
     let path = UNFINISHED
         .lock()
         .unwrap_or_else(PoisonError::into_inner)

@@ -1,13 +1,15 @@
 //! `sillage completions` and `sillage manual`.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Command, CommandFactory};
 use clap_complete::Shell;
+use clap_mangen::Man;
 
 use super::{babeltrace2, perf_script};
 use crate::Outcome;
+use crate::destination::replace;
 use crate::report::{Failure, Status};
 
 /// Print a script that completes Sillage's commands and flags in a shell.
@@ -52,8 +54,10 @@ impl Completions {
 
 impl Manual {
     pub fn run(self) -> Outcome {
-        let written = std::fs::create_dir_all(&self.output)
-            .and_then(|()| clap_mangen::generate_to(definition(), &self.output));
+        let mut all = definition().disable_help_subcommand(true);
+        all.build();
+        let written =
+            std::fs::create_dir_all(&self.output).and_then(|()| write_pages(&all, &self.output));
         written.map_err(|cause| {
             Failure::Usage(format!(
                 "cannot write in {}: {cause}",
@@ -62,6 +66,16 @@ impl Manual {
         })?;
         Ok(Status::Done)
     }
+}
+
+/// Those of a command and of the commands below it.
+fn write_pages(command: &Command, folder: &Path) -> io::Result<()> {
+    let page = Man::new(command.clone());
+    replace(&folder.join(page.get_filename()), true, |out| {
+        page.render(out)
+    })?;
+    let mut shown = command.get_subcommands().filter(|it| !it.is_hide_set());
+    shown.try_for_each(|it| write_pages(it, folder))
 }
 
 #[cfg(test)]

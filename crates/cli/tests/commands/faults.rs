@@ -166,6 +166,23 @@ fn a_full_disk_costs_no_file_that_init_would_replace() {
 }
 
 #[test]
+fn a_full_disk_costs_no_manual_page_and_no_earlier_text() {
+    let (place, trace) = (Place::new(), switches(200));
+    let earlier = place.join("out/sillage.1");
+    fs::write(&earlier, "mine").unwrap();
+    for (arguments, status) in [
+        (&["manual", "-o", "out"][..], 2),
+        (&["babeltrace2", trace.path(), "-w", "out/sillage.1"], 1),
+    ] {
+        place
+            .run(FULL_DISK, arguments)
+            .says(status, "File too large");
+        assert_eq!(fs::read_to_string(&earlier).unwrap(), "mine");
+        assert_eq!(place.entries("out").len(), 1, "{arguments:?}");
+    }
+}
+
+#[test]
 fn a_capture_keeps_what_a_full_disk_has_room_for() {
     let (place, text) = (Place::new(), ftrace_text());
     fs::write(place.join("text"), &text).unwrap();
@@ -222,6 +239,36 @@ fn a_kill_in_mid_write_leaves_a_whole_output_or_none_and_nothing_piles_up() {
         }
         assert_eq!(place.entries("out"), [place.join("out/new")], "{signal}");
     }
+}
+
+#[test]
+fn a_kill_leaves_all_of_babeltrace2s_text_or_the_earlier_one() {
+    let (place, small, large) = (Place::new(), switches(3), switches(100_000));
+    let write =
+        |trace: &Trace| place.start("true", &["babeltrace2", trace.path(), "-w", "out/new"]);
+    finish(write(&small)).text();
+    let mut child = write(&large);
+    let is_staged = |entry: &PathBuf| {
+        fs::read_dir(entry.join("files")).is_ok_and(|mut files| files.next().is_some())
+    };
+    while !place.entries("out").iter().any(is_staged) && child.try_wait().unwrap().is_none() {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    kill(child, "KILL");
+    let count = fs::read_to_string(place.join("out/new"))
+        .unwrap()
+        .lines()
+        .count();
+    assert!(matches!(count, 3 | 100_000), "{count}");
+    finish(write(&small)).text();
+    assert_eq!(place.entries("out"), [place.join("out/new")]);
+}
+
+#[test]
+fn babeltrace2s_text_replaces_no_stream() {
+    let trace = Trace::ticks();
+    let ran = trace.run("babeltrace2", &["-w", &trace.file("stream")]);
+    ran.says(1, "this is an input");
 }
 
 #[test]

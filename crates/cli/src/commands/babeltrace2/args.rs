@@ -2,7 +2,7 @@
 
 use std::io::IsTerminal;
 use std::num::ParseIntError;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Parser, ValueEnum};
 use jiff::tz::TimeZone;
@@ -62,7 +62,7 @@ pub struct Arguments {
     no_delta: bool,
     /// Write the text to this file.
     #[arg(short = 'w', long, value_name = "PATH")]
-    pub output: Option<PathBuf>,
+    output: Option<PathBuf>,
     /// Start at this time: [YYYY-MM-DD ]hh:mm[:ss[.nnnnnnnnn]], YYYY-MM-DD or [-]SEC[.nnnnnnnnn].
     #[arg(short, long, value_name = "TIME", allow_negative_numbers = true)]
     pub begin: Option<String>,
@@ -150,6 +150,15 @@ impl<'a> Choices<'a> {
 }
 
 impl Arguments {
+    /// The file that is written. As for the peer, `-` is a name like any other.
+    pub fn file(&self) -> Option<&Path> {
+        match self.output.as_deref()? {
+            _ if self.output_format == OutputFormat::Dummy => None,
+            path if path == Path::new("-") => Some(Path::new("./-")),
+            path => Some(path),
+        }
+    }
+
     pub fn zone(&self) -> TimeZone {
         if self.clock_gmt {
             return TimeZone::UTC;

@@ -1,5 +1,6 @@
 //! `sillage babeltrace2 -i lttng-live`.
 
+use std::fs::File;
 use std::io::{self, Write};
 
 use sillage_live::Address;
@@ -9,7 +10,7 @@ use sillage_open::Options;
 use sillage_render::escape::for_terminal;
 
 use super::args::{Arguments, OutputFormat};
-use super::{destination, reset_colors, trim, write_text};
+use super::{reset_colors, trim, write_text};
 use crate::following::{Following, LiveArgs, Steered};
 use crate::lines::Flushing;
 use crate::report::{self, Failure, Status};
@@ -42,8 +43,7 @@ pub fn run(arguments: &Arguments, options: Options) -> Outcome {
         }
         opened => opened.map_err(Failure::Unreadable)?,
     };
-    let mut out = Flushing(destination(arguments)?);
-    cleanup::set_unfinished(None);
+    let mut out = Flushing(in_place(arguments)?);
     cleanup::stop_on_signal();
     let (mut status, mut previous, mut range, mut is_over) = (Status::Done, None, None, false);
     while !is_over && let Some(system) = following.next_system(|_| {})? {
@@ -65,13 +65,24 @@ pub fn run(arguments: &Arguments, options: Options) -> Outcome {
         };
         status = status.max(write_text(
             arguments,
+            arguments.style().map_err(Failure::Usage)?,
             (recording, &ranges),
-            (&mut Steered(&mut following, steer), arguments.jobs.count()),
+            &mut Steered(&mut following, steer),
             &mut out,
         )?);
     }
     reset_colors()?;
     Ok(status.max(following.conclude()))
+}
+
+/// The file is read while it grows, and what it has cannot be received again.
+fn in_place(arguments: &Arguments) -> io::Result<Box<dyn Write + Send>> {
+    let Some(path) = arguments.file() else {
+        return Ok(Box::new(io::stdout()));
+    };
+    let file = File::create(path)
+        .map_err(|error| io::Error::other(format!("{}: {error}", path.display())))?;
+    Ok(Box::new(file))
 }
 
 /// The relay has a session for each tracer, and those of one name are one line.

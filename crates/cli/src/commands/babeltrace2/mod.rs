@@ -6,7 +6,6 @@ mod time;
 mod trim;
 
 use std::ffi::OsString;
-use std::fs::File;
 use std::io::{self, Write};
 use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
@@ -17,14 +16,15 @@ use sillage_model::{
     Batch, ByteBuffer, GapKind, NANOS_PER_SECOND, NO_TIME, Notice, Recording, Severity, Stream,
 };
 use sillage_open::Options;
-use sillage_render::babeltrace::Babeltrace;
+use sillage_render::babeltrace::{Babeltrace, Style};
 use sillage_render::{Format, Scratch, TimeStyle, Times};
 
 use super::info::instructions::is_pointer;
+use crate::destination::Destination;
 use crate::lines::Lines;
 use crate::progress::Progress;
 use crate::report::{self, Failure, Status};
-use crate::{Outcome, cleanup, peer};
+use crate::{Outcome, peer};
 pub use args::Arguments;
 use args::{InputFormat, OutputFormat, terminal_colors};
 use trim::Trimmed;
@@ -78,31 +78,14 @@ fn run(arguments: &Arguments) -> Outcome {
             )
         }),
     };
-    let status = match arguments.output_format {
-        _ if is_live => live::run(arguments, options)?,
-        OutputFormat::CtfMetadata => write_metadata(arguments, &options)?,
-        OutputFormat::Dummy if arguments.has_text_flags() => {
-            return Err(Failure::Usage(
-                "-o dummy writes no text, so it takes no flag that shapes text".into(),
-            ));
-        }
-        OutputFormat::Text | OutputFormat::Dummy => write_events(arguments, &options)?,
-    };
-    cleanup::set_unfinished(None);
-    Ok(status)
-}
-
-fn destination(arguments: &Arguments) -> io::Result<Box<dyn Write + Send>> {
-    if arguments.output_format == OutputFormat::Dummy {
-        return Ok(Box::new(io::sink()));
+    match arguments.output_format {
+        _ if is_live => live::run(arguments, options),
+        OutputFormat::CtfMetadata => write_metadata(arguments, &options),
+        OutputFormat::Dummy if arguments.has_text_flags() => Err(Failure::Usage(
+            "-o dummy writes no text, so it takes no flag that shapes text".into(),
+        )),
+        OutputFormat::Text | OutputFormat::Dummy => write_events(arguments, &options),
     }
-    let Some(path) = &arguments.output else {
-        return Ok(Box::new(io::stdout()));
-    };
-    let file = File::create(path)
-        .map_err(|error| io::Error::other(format!("{}: {error}", path.display())))?;
-    cleanup::set_unfinished(Some(path));
-    Ok(Box::new(file))
 }
 
 fn write_metadata(arguments: &Arguments, options: &Options) -> Outcome {
@@ -123,9 +106,8 @@ fn write_metadata(arguments: &Arguments, options: &Options) -> Outcome {
     } else {
         ""
     };
-    let mut out = destination(arguments)?;
-    writeln!(out, "{signature}{text}")?;
-    out.flush()?;
+    Destination::new(arguments.file(), true, arguments.paths.iter())?
+        .write(&format!("{signature}{text}\n"))?;
     Ok(status)
 }
 
@@ -162,7 +144,7 @@ fn paths_with_traces(paths: &[PathBuf], options: &Options) -> Vec<PathBuf> {
 }
 
 fn write_events(arguments: &Arguments, options: &Options) -> Outcome {
-    arguments.style().map_err(Failure::Usage)?;
+    let style = arguments.style().map_err(Failure::Usage)?;
     let paths = paths_with_traces(&arguments.paths, options);
     let (mut recording, _spools) =
         sillage_open::open(&paths, options).map_err(Failure::Unreadable)?;
@@ -184,16 +166,11 @@ fn write_events(arguments: &Arguments, options: &Options) -> Outcome {
         .any(|notice| matches!(notice.code, "unused-space" | "unrelated-clocks"));
     let status = report::show_briefly(&recording.notices);
     let ranges = trim::ranges(arguments, &recording).map_err(Failure::Usage)?;
-    let (batches, out) = (
-        &mut Trimmed::new(&recording, &ranges),
-        &mut *destination(arguments)?,
-    );
-    let written = write_text(
-        arguments,
-        (&recording, &ranges),
-        (batches, arguments.jobs.count()),
-        out,
-    )?;
+    let streams = recording.streams.iter().flat_map(|stream| &stream.paths);
+    let destination = Destination::new(arguments.file(), true, paths.iter().chain(streams))?;
+    let mut batches = Trimmed::new(&recording, &ranges);
+    let written = destination
+        .write_with(|out| write_text(arguments, style, (&recording, &ranges), &mut batches, out))?;
     reset_colors()?;
     Ok(status.max(written).max(Status::damaged_if(peer_fails)))
 }
@@ -208,11 +185,12 @@ fn reset_colors() -> io::Result<()> {
 /// The batches have been cut to the `ranges`.
 fn write_text(
     arguments: &Arguments,
+    style: Style,
     (recording, ranges): (&Recording, &[RangeInclusive<i64>]),
-    (batches, jobs): (&mut dyn Batches, usize),
+    batches: &mut dyn Batches,
     out: &mut (dyn Write + Send),
-) -> Outcome {
-    let (style, mut peer_fails) = (arguments.style().map_err(Failure::Usage)?, false);
+) -> io::Result<Status> {
+    let mut peer_fails = false;
     let is_text = arguments.output_format == OutputFormat::Text;
     let is_time_of_day = is_text && !style.clock.cycles && !style.clock.seconds;
     let (text, times) = (
@@ -220,7 +198,7 @@ fn write_text(
         Times::new(recording, TimeStyle::Wall(arguments.zone())),
     );
     let lines = Lines {
-        jobs,
+        jobs: arguments.jobs.count(),
         format: if is_text { &text } else { &Nothing },
         out,
         progress: Progress::new(0, false),
