@@ -1,4 +1,4 @@
-//! The connections, and the threads that their work runs on.
+//! The requests, and the threads that their work runs on.
 
 use std::io;
 use std::net::TcpListener;
@@ -9,7 +9,6 @@ use axum::Router;
 use axum::extract::State;
 use axum::http::{HeaderMap, HeaderValue, Method, Uri, header};
 use axum::response::{IntoResponse, Json, Redirect, Response};
-use axum::serve::ListenerExt;
 use serde_json::json;
 use tokio::sync::Semaphore;
 
@@ -17,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::guard::{self, Guard};
 use crate::query::Query;
 use crate::routes;
-use crate::{LiveView, Viewer, page};
+use crate::{LiveView, Viewer, connections, page};
 
 /// Requests at work at once, of the quick kind and of the slow. The others wait their turn.
 const AT_ONCE: usize = 3;
@@ -68,12 +67,8 @@ impl Server {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()?;
-        runtime.block_on(async {
-            let listener = tokio::net::TcpListener::from_std(self.listener)?
-                .tap_io(|stream| _ = stream.set_nodelay(true));
-            let router = Router::new().fallback(respond).with_state(self.shared);
-            axum::serve(listener, router).await
-        })
+        let router = Router::new().fallback(respond).with_state(self.shared);
+        runtime.block_on(connections::serve(self.listener, router))
     }
 }
 

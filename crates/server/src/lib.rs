@@ -6,6 +6,7 @@
 //! first instruction. A [`LiveView`] is a viewer after another, while a trace is being recorded.
 
 mod calls;
+mod connections;
 mod error;
 mod events;
 mod guard;

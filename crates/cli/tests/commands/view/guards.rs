@@ -1,6 +1,8 @@
 //! What the server refuses, and how the command starts and ends.
 
-use std::net::TcpListener;
+use std::io::Read;
+use std::net::{TcpListener, TcpStream};
+use std::time::Duration;
 
 use super::{Served, switches, view};
 use crate::support::{Trace, run};
@@ -110,6 +112,22 @@ fn a_request_past_a_limit_is_told_the_limit() {
     ] {
         served.refuses(&path, 400, message);
     }
+}
+
+#[test]
+fn idle_connections_give_way_to_a_new_one() {
+    let (served, _trace) = small();
+    let connect = |_| TcpStream::connect(&served.address).unwrap();
+    let mut idle: Vec<_> = (0..128).map(connect).collect();
+    assert_eq!(served.api("timeline")["events"], 3);
+    // Were it still open, the read would never end.
+    idle[0]
+        .set_read_timeout(Some(Duration::from_secs(60)))
+        .unwrap();
+    assert_eq!(idle[0].read(&mut [0]).unwrap(), 0);
+    idle[127].set_nonblocking(true).unwrap();
+    let still_open = idle[127].read(&mut [0]).unwrap_err();
+    assert_eq!(still_open.kind(), std::io::ErrorKind::WouldBlock);
 }
 
 #[test]
