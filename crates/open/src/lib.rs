@@ -19,7 +19,7 @@ use sillage_model::{Notice, Recording, Severity};
 pub use format::{Format, supplements};
 pub use hardware::Bare;
 use input::{Inputs, TraceFile};
-pub use search::format_at;
+pub use search::{SEARCH_DEPTH, format_at};
 pub use sillage_perf::SideBand;
 pub use sillage_symbols::Sources;
 use spool::Spool;

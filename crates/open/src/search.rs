@@ -9,7 +9,7 @@ use sillage_model::{Notice, Severity};
 use crate::format::{Format, GLANCE};
 
 /// Levels of folders that are searched.
-const DEPTH: usize = 64;
+pub const SEARCH_DEPTH: usize = 64;
 
 /// Files named in a note.
 const NAMED: usize = 3;
@@ -99,10 +99,10 @@ impl<'a> Search<'a> {
                 .push(Notice::new(Severity::Error, code, &folder.shown, message))
         };
         let entries = match folder.entries() {
-            Ok(_) if depth > DEPTH => {
+            Ok(_) if depth > SEARCH_DEPTH => {
                 return problem(
                     "too-deep",
-                    format!("not searched: deeper than the limit of {DEPTH} folders"),
+                    format!("not searched: deeper than the limit of {SEARCH_DEPTH} folders"),
                 );
             }
             Ok(entries) => entries,

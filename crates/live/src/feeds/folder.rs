@@ -1,6 +1,6 @@
 //! A folder of CTF that is still being written, and perhaps rotated.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::{File, Metadata};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -10,6 +10,7 @@ use sillage_ctf::limits::open_files;
 use sillage_ctf::live::{LiveFile, LiveTrace, StreamId, has_stray_name};
 use sillage_ctf::{Folder, Location, MetadataFile};
 use sillage_model::{Harvest, Notice, Severity, Urgency};
+use sillage_open::SEARCH_DEPTH;
 
 use super::tail::{FileId, State, Tail};
 use super::{Compiler, Feed};
@@ -19,7 +20,6 @@ use crate::{Failure, Settings, failure};
 
 const PAUSE: Duration = Duration::from_millis(25);
 const PIECE_BYTES: u64 = 1 << 20;
-const DEEPEST: usize = 16;
 /// A tracer may write a packet before the metadata that it needs. This is how long that is waited for.
 const METADATA_LAG: Duration = Duration::from_secs(10);
 /// A file may be missed while its folder is renamed, and is forgotten only after this long.
@@ -38,6 +38,8 @@ pub struct Growing {
     numbers: std::ops::RangeFrom<u64>,
     next_scan: Instant,
     has_told_of_metadata: bool,
+    /// Folders that have been reported as not watched.
+    unwatched: HashSet<PathBuf>,
 }
 
 struct Followed {
@@ -94,6 +96,7 @@ impl Growing {
             numbers: 0..,
             next_scan: Instant::now(),
             has_told_of_metadata: false,
+            unwatched: HashSet::new(),
         };
         this.scan(intake);
         if this.metadata_files.is_empty() {
@@ -105,26 +108,51 @@ impl Growing {
         Ok(this)
     }
 
+    /// Nothing for a folder that cannot be watched, which is said once.
+    fn list(
+        &mut self,
+        folder: &Location,
+        depth: usize,
+        intake: &mut Intake,
+    ) -> Option<Vec<Location>> {
+        let (code, message) = match folder.entries() {
+            Ok(_) if depth > SEARCH_DEPTH => (
+                "too-deep",
+                format!("not watched: deeper than the limit of {SEARCH_DEPTH} folders"),
+            ),
+            Ok(entries) => return Some(entries),
+            Err(cause) if cause.kind() == ErrorKind::PermissionDenied => {
+                ("unreadable", format!("cannot list this folder: {cause}"))
+            }
+            // It may just have been renamed, and the next scan tries again.
+            Err(_) => return None,
+        };
+        if self.unwatched.insert(folder.path.clone()) {
+            intake.notices.push(*failure(code, &folder.path, message));
+        }
+        None
+    }
+
+    /// As in a finished folder, links are followed, and nothing is sought inside a trace.
     fn scan(&mut self, intake: &mut Intake) {
         let (began, mut folders) = (Instant::now(), vec![(Location::new(&self.root), 0)]);
+        let mut visited = HashSet::new();
         while let Some((folder, depth)) = folders.pop() {
-            let entries = folder.entries().unwrap_or_default();
-            let is_folder = |it: &&Location| it.path.symlink_metadata().is_ok_and(|it| it.is_dir());
-            let below = entries
-                .iter()
-                .rev()
-                .filter(|_| depth < DEEPEST && self.metadata.is_none());
-            folders.extend(below.filter(is_folder).map(|it| (it.clone(), depth + 1)));
+            let real = folder.path.canonicalize();
+            if !visited.insert(real.unwrap_or_else(|_| folder.path.clone())) {
+                continue;
+            }
+            let Some(entries) = self.list(&folder, depth, intake) else {
+                continue;
+            };
+            let beside = || Some(Folder::metadata_among(&entries).first()?.path.clone());
+            let path = self.metadata.clone().or_else(beside);
             // While LTTng rotates, it has both chunks under hidden names.
             let hidden = [".tmp_old_chunk", ".tmp_new_chunk"].map(|name| folder.join(name));
-            folders.extend(
-                hidden
-                    .into_iter()
-                    .filter(|it| depth < DEEPEST && it.path.is_dir())
-                    .map(|it| (it, depth + 1)),
-            );
-            let beside = || Some(Folder::metadata_among(&entries).first()?.path.clone());
-            let Some(path) = self.metadata.clone().or_else(beside) else {
+            let below = entries.iter().rev().filter(|_| path.is_none());
+            let below = below.chain(&hidden).filter(|it| it.path.is_dir());
+            folders.extend(below.map(|it| (it.clone(), depth + 1)));
+            let Some(path) = path else {
                 continue;
             };
             if let Some(metadata) = self.describe(&path, &folder.path, intake) {

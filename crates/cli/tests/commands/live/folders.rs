@@ -149,3 +149,44 @@ fn a_chunk_is_read_while_lttng_hides_it_and_empty_metadata_is_named() {
     ran.says(0, "its metadata is still empty");
     assert_eq!(ran.stdout, "10 tick\n");
 }
+
+/// An empty folder, but for a trace of two events in `place`.
+fn trace_in(place: &str) -> Trace {
+    let trace = Trace::new("", &[]);
+    for (name, bytes) in [
+        ("metadata", metadata(1).into_bytes()),
+        ("stream", packets(&[10, 20])),
+    ] {
+        fs::remove_file(trace.file(name)).unwrap();
+        trace.write(&format!("{place}/{name}"), &bytes);
+    }
+    trace
+}
+
+#[test]
+fn folders_are_watched_as_deep_as_they_are_searched() {
+    let trace = trace_in(&["a"; 64].join("/"));
+    expect_as_stored(&trace, 2);
+    fs::create_dir_all(trace.file(&["b"; 65].join("/"))).unwrap();
+    expect_as_stored(&trace, 2);
+    let ran = trace.run("print", &["-f", "--idle", "300ms"]);
+    ran.says(1, "deeper than the limit of 64 folders");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_linked_folder_is_watched_once_and_a_closed_one_is_named() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let trace = trace_in(".hidden");
+    for (target, name) in [(".hidden", "link"), (".hidden", "again"), (".", "loop")] {
+        symlink(target, trace.file(name)).unwrap();
+    }
+    expect_as_stored(&trace, 2);
+    let closed = trace.file("closed");
+    let set_mode = |mode| fs::set_permissions(&closed, PermissionsExt::from_mode(mode)).unwrap();
+    fs::create_dir(&closed).unwrap();
+    set_mode(0o000);
+    expect_as_stored(&trace, 2);
+    set_mode(0o700);
+}
