@@ -9,7 +9,7 @@ use sillage_flow::Flow;
 use sillage_live::Address;
 use sillage_model::Notice;
 use sillage_open::spool::Limits;
-use sillage_open::{SideBand, Spools};
+use sillage_open::{Options, SideBand, Spools};
 use sillage_program::input::{BareArgs, InputArgs, PlatformArgs};
 use sillage_system::{Map, Misfit, System};
 
@@ -37,12 +37,21 @@ impl DerefMut for Input {
 
 impl Input {
     pub fn open(&self, paths: &[PathBuf]) -> Result<(System, Spools), Failure> {
-        self.open_with(paths, false, SideBand::None)
+        self.open_with(paths, &self.options(false, SideBand::None))
+    }
+
+    /// With the damage in what is otherwise read only when it is needed.
+    pub fn open_to_check(&self, paths: &[PathBuf]) -> Result<(System, Spools), Failure> {
+        let options = Options {
+            checks_symbols: true,
+            ..self.options(false, SideBand::None)
+        };
+        self.open_with(paths, &options)
     }
 
     /// With perf's switch records among the events, since states may rest on them.
     pub fn open_for_states(&self, paths: &[PathBuf]) -> Result<(System, Spools), Failure> {
-        self.open_with(paths, false, SideBand::Switches)
+        self.open_with(paths, &self.options(false, SideBand::Switches))
     }
 
     /// The events, and the first instruction trace among the files.
@@ -72,7 +81,9 @@ impl Input {
 
     /// The classes and the platforms, with no streams.
     pub fn open_metadata(&self, paths: &[PathBuf]) -> Result<System, Failure> {
-        Ok(self.open_with(paths, true, SideBand::None)?.0)
+        Ok(self
+            .open_with(paths, &self.options(true, SideBand::None))?
+            .0)
     }
 
     /// Gives the catalogue the user's own entries, and reports their mistakes.
@@ -142,12 +153,7 @@ impl Input {
             .map_err(Failure::Unreadable)
     }
 
-    fn open_with(
-        &self,
-        paths: &[PathBuf],
-        metadata_only: bool,
-        side_band: SideBand,
-    ) -> Result<(System, Spools), Failure> {
+    fn open_with(&self, paths: &[PathBuf], options: &Options) -> Result<(System, Spools), Failure> {
         if let Some(path) = paths.iter().find(|path| Address::is_always_live(path)) {
             return Err(Failure::Usage(format!(
                 "{} is a live source, which only print, view and capture take, and by itself; `sillage capture SOURCE -o OUT` saves it for the others",
@@ -155,10 +161,10 @@ impl Input {
             )));
         }
         self.add_entries();
-        let (options, map) = (self.options(metadata_only, side_band), self.load_map()?);
+        let map = self.load_map()?;
         let opening = crate::progress::Spinner::start("Opening");
         let (recording, spools) =
-            sillage_open::open(paths, &options).map_err(Failure::Unreadable)?;
+            sillage_open::open(paths, options).map_err(Failure::Unreadable)?;
         drop(opening);
         match System::checked(recording, &self.platform.assumptions(), map.as_ref()) {
             Ok(system) => Ok((system, spools)),

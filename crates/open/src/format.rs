@@ -84,6 +84,7 @@ pub fn supplements(
             },
             ..options.sources.clone()
         },
+        checks_symbols: options.checks_symbols,
     }
 }
 

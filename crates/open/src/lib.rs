@@ -39,6 +39,8 @@ pub struct Options {
     /// A copy of tracefs, for the event formats that a file lacks.
     pub tracefs: Option<PathBuf>,
     pub sources: Sources,
+    /// Look for damage in a trace.dat's kallsyms now, and not when a symbol is first needed.
+    pub checks_symbols: bool,
     pub side_band: SideBand,
     pub bare: Bare,
     /// Cuts CoreSight trace finer than is fastest, so that a short one has many slices.

@@ -11,4 +11,6 @@ pub struct Options {
     /// Event formats for a file that lacks its own.
     pub formats: Vec<crate::Format>,
     pub sources: Sources,
+    /// Look for damage in the file's kallsyms now, and not when a symbol is first needed.
+    pub checks_symbols: bool,
 }

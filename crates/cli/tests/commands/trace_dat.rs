@@ -122,6 +122,18 @@ fn a_given_kallsyms_wins_over_the_files() {
 }
 
 #[test]
+fn check_reports_a_damaged_kallsyms_that_no_event_needs() {
+    let (folder, mut file) = (Trace::ticks(), std::fs::read(fixture("overrun")).unwrap());
+    // The section's kind and flags. Its zstd frame follows its header and two sizes.
+    let section = file.windows(4).position(|it| it == [19, 0, 1, 0]).unwrap();
+    file[section + 24] ^= 0xff;
+    folder.write("damaged.dat", &file);
+    run(&["check", &fixture("overrun")]).text();
+    let cause = "a compressed section is damaged; the kernel's symbols are missing";
+    run(&["check", &folder.file("damaged.dat")]).says(1, &format!("offset {section}: {cause}"));
+}
+
+#[test]
 fn overwritten_events_are_counted_and_no_failure() {
     let ran = run(&["print", &fixture("overrun")]);
     ran.says(

@@ -74,6 +74,16 @@ impl Contents {
         contents
     }
 
+    /// One that the file's end cuts is among the problems already.
+    pub fn check_kallsyms(&mut self, file: &File) {
+        if let Kallsyms::Section(section) = self.kallsyms
+            && section.end() <= self.length
+        {
+            let outcome = section.load(file, self.header.abi, self.compression);
+            self.note(outcome, "the kernel's symbols are missing");
+        }
+    }
+
     /// Keeps a problem, with what follows from it.
     pub fn note<T>(&mut self, outcome: Result<T, Problem>, consequence: &str) -> Option<T> {
         let keep = |mut problem: Problem| {

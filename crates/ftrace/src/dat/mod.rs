@@ -57,6 +57,9 @@ pub fn read(path: &Path, shown: &Path, options: &Options, recording: &mut Record
         }
     };
     let mut contents = Contents::read(&file, length, options.max_unpacked);
+    if options.checks_symbols {
+        contents.check_kallsyms(&file);
+    }
     recording
         .notices
         .extend(contents.problems.drain(..).map(|problem| {

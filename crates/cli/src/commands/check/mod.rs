@@ -92,7 +92,7 @@ impl Check {
     pub fn run(self) -> Outcome {
         let mut findings = Findings::default();
         self.dump.refuse_pipes(&self.traces.paths)?;
-        let (system, spools) = match self.input.open(&self.traces.paths) {
+        let (system, spools) = match self.input.open_to_check(&self.traces.paths) {
             Err(Failure::Unreadable(notices))
                 if self.output.format != Format::Text && !self.dump.is_wanted() =>
             {
