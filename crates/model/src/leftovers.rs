@@ -107,7 +107,7 @@ fn remove(root: &Path) -> io::Result<()> {
 /// `None` where files cannot be locked. No other process then removes the folder.
 fn hold(root: &Path) -> Option<File> {
     let file = File::create_new(root.join(LOCK)).ok()?;
-    (try_lock(&file) && file.set_len(1).is_ok()).then_some(file)
+    (file.try_lock().is_ok() && file.set_len(1).is_ok()).then_some(file)
 }
 
 fn remove_abandoned(parent: &Path, prefix: &str) {
@@ -115,7 +115,9 @@ fn remove_abandoned(parent: &Path, prefix: &str) {
     for entry in entries.into_iter().flatten().flatten() {
         let is_abandoned = || {
             let file = File::options().write(true).open(entry.path().join(LOCK));
-            file.is_ok_and(|file| file.metadata().is_ok_and(|it| it.len() > 0) && try_lock(&file))
+            file.is_ok_and(|file| {
+                file.metadata().is_ok_and(|it| it.len() > 0) && file.try_lock().is_ok()
+            })
         };
         // An entry's metadata is that of a link, not of its target.
         if entry.file_name().to_string_lossy().starts_with(prefix)
@@ -128,18 +130,8 @@ fn remove_abandoned(parent: &Path, prefix: &str) {
 }
 
 #[cfg(unix)]
-fn try_lock(file: &File) -> bool {
-    rustix::fs::flock(file, rustix::fs::FlockOperation::NonBlockingLockExclusive).is_ok()
-}
-
-#[cfg(unix)]
 fn is_own(found: &fs::Metadata) -> bool {
     std::os::unix::fs::MetadataExt::uid(found) == rustix::process::geteuid().as_raw()
-}
-
-#[cfg(not(unix))]
-fn try_lock(_: &File) -> bool {
-    false
 }
 
 #[cfg(not(unix))]
