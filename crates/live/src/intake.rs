@@ -1,6 +1,7 @@
 //! Where a feed puts what it has decoded.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use sillage_model::{Declarations, Harvest, NO_TIME, Notice, Run, Severity};
@@ -11,7 +12,8 @@ use crate::order::{Gate, Order, Round};
 use crate::schema::Schema;
 use crate::{Failure, failure};
 
-/// Streams in all, with those that have ended.
+/// Streams in all. One that has ended still counts: its number is in the spool and in every later
+/// recording, so it keeps its memory.
 pub const MOST_STREAMS: usize = 100_000;
 
 pub struct Intake {
@@ -126,11 +128,7 @@ impl Intake {
                 .known_lane(trace, &run)
                 .unwrap_or(self.schema.lane_count());
             if lane == MOST_STREAMS {
-                return Err(failure(
-                    "over-limit",
-                    run.path,
-                    format!("the limit is {MOST_STREAMS} streams"),
-                ));
+                return Err(too_many_streams(run.path));
             }
             let placer = self.placers.get(&trace);
             let counter = placer.map(|placer| {
@@ -162,5 +160,43 @@ impl Intake {
         }
         self.order.reach(gate, reached);
         Ok(())
+    }
+}
+
+fn too_many_streams(path: PathBuf) -> Failure {
+    let message = format!("the limit is {MOST_STREAMS} streams, with those that have ended");
+    let help = "with LTTng's --buffers-pid, each process has a stream for each CPU; with --buffers-uid, processes share theirs";
+    Box::new(failure("over-limit", path, message).with_help(help))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn past_the_limit_a_known_stream_goes_on_and_a_new_one_is_refused() {
+        let mut intake = Intake::new(Duration::ZERO, None);
+        let (mut trace, gate) = (Some(intake.schema.add_trace()), intake.order.open_gate());
+        let mut send = |id: usize| {
+            let run = Run {
+                class_id: 0,
+                id: id as u64,
+                cpu: None,
+                clock: None,
+                path: PathBuf::new(),
+                begin: None,
+                end: Some(1),
+                chunks: Vec::new(),
+            };
+            let harvest = Harvest {
+                runs: vec![run],
+                ..Harvest::default()
+            };
+            intake.add(&mut trace, (gate, false), harvest)
+        };
+        assert!((0..MOST_STREAMS).chain([0]).all(|id| send(id).is_ok()));
+        let refusal = send(MOST_STREAMS).unwrap_err();
+        assert!(refusal.message.contains("with those that have ended"));
+        assert!(refusal.help.is_some_and(|it| it.contains("--buffers-uid")));
     }
 }
