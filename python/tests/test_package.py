@@ -39,6 +39,15 @@ def test_a_table_streams_into_each_library_and_can_be_read_again():
     assert table.columns[0].description in pyarrow.schema(table).field(0).metadata[b"description"].decode()
 
 
+def test_a_million_events_arrive_whole_in_a_frame(tmp_path):
+    count = 1_000_000
+    declarations = "event { name = tick; fields := struct { u64 n; string text; }; };"
+    stream = b"".join(struct.pack("<Q", n) + b"%d\0" % n for n in range(count))
+    frame = sillage_trace.open(write_trace(tmp_path / "trace", declarations, stream)).table("tick").to_pandas()
+    assert frame["n"].tolist() == list(range(count))
+    assert frame["text"].tolist() == [str(n) for n in range(count)]
+
+
 def test_nothing_is_lost_and_a_name_stays_text(tmp_path):
     declarations = """event { name = "../<b>'; DROP"; fields := struct {
         u64 big; string text; integer { size = 128; align = 8; } wide; u8 n; struct { u8 x; } list[n];

@@ -1,7 +1,9 @@
 // The page on traces written here, each with one difficulty.
 import assert from "node:assert/strict";
+import { statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import type { Page } from "playwright-core";
 import { CACHE_BYTES } from "../src/logic/rowCache";
 import { settle } from "./browser";
 import { Driver, newTab, scratch, serve } from "./harness";
@@ -10,6 +12,13 @@ import { logLine, run, writeTrace, type Packet } from "./trace";
 const WORKER = { name: "worker", tid: 100 };
 const packet = (events: Buffer[]): Packet[] => [{ begin: 0, end: 1e9, events }];
 const serveTrace = (name: string, cpus: Packet[][]) => serve(writeTrace(join(scratch, name), cpus));
+
+async function heapBytes(page: Page): Promise<number> {
+  const devtools = await page.context().newCDPSession(page);
+  for (let i = 0; i < 2; i++) await devtools.send("HeapProfiler.collectGarbage");
+  const { usedSize, backingStorageSize } = await devtools.send("Runtime.getHeapUsage");
+  return usedSize + backingStorageSize;
+}
 
 test("a thread named like markup is text everywhere", async (t) => {
   const name = "<img onerror=alert(1) src=x>";
@@ -115,17 +124,35 @@ test("the tab's memory stays bounded however much of a trace is seen", async (t)
     return { begin: start(0), end: start(threads), events: [Buffer.concat(events.flat())] };
   });
   const ui = await Driver.open(t, await serveTrace("long", [packets]), "", { viewport: { width: 1440, height: 2000 } });
-  const devtools = await ui.page.context().newCDPSession(ui.page);
-  const used = async () => {
-    for (let i = 0; i < 2; i++) await devtools.send("HeapProfiler.collectGarbage");
-    const { usedSize, backingStorageSize } = await devtools.send("Runtime.getHeapUsage");
-    return usedSize + backingStorageSize;
-  };
-  const before = await used();
+  const before = await heapBytes(ui.page);
   while (!(await ui.rows()).includes(`t/${threads}`)) {
     await ui.page.locator(".scroller").evaluate((scroller) => scroller.scrollBy(0, scroller.clientHeight));
     await settle(ui.page);
   }
-  const growth = (await used()) - before;
+  const growth = (await heapBytes(ui.page)) - before;
   assert.ok(growth > CACHE_BYTES / 2 && growth < CACHE_BYTES * 1.25, `grew by ${growth} bytes`);
+});
+
+test("160 MB of CTF opens as it is, in a small tab", async (t) => {
+  const switches = 3_600_000;
+  // One run is repeated and only its times are written anew, since making each event takes seconds.
+  const once = Buffer.concat(run(WORKER, 0, 0));
+  const size = once.length / 2;
+  const events = Buffer.alloc(switches * size, once);
+  for (let i = 0; i < switches; i++) events.writeUInt32LE(i * 250, i * size + 4);
+  const server = await serveTrace("large", [packet([events])]);
+  assert.ok(statSync(join(scratch, "large", "channel0_0")).size >= 160 << 20);
+
+  const ui = await Driver.open(t, server);
+  assert.equal(ui.timeline.events, switches);
+  assert.ok((await ui.rows()).includes("worker/100"));
+  const received = await ui.page.evaluate(() =>
+    (performance.getEntriesByType("resource") as PerformanceResourceTiming[]).reduce(
+      (sum, entry) => sum + entry.decodedBodySize,
+      0,
+    ),
+  );
+  assert.ok(received > 0 && received < 4 << 20, `received ${received} bytes`);
+  const heap = await heapBytes(ui.page);
+  assert.ok(heap < 2 * CACHE_BYTES, `the heap has ${heap} bytes`);
 });
