@@ -2,6 +2,7 @@ mod damage;
 mod fields;
 mod forms;
 mod order;
+mod short_way;
 mod writer;
 
 use std::path::Path;
@@ -38,6 +39,7 @@ struct Read {
     lines: Vec<String>,
     times: Vec<i64>,
     gaps: Vec<Gap>,
+    input_bytes: u64,
 }
 
 impl Read {
@@ -114,6 +116,7 @@ fn read_path(path: &Path, options: &Options, side_band: SideBand) -> Read {
         );
         read.times.extend(batch.rows.iter().map(|row| row.time));
         read.gaps.extend(batch.gaps.drain(..).map(|(_, gap)| gap));
+        read.input_bytes += batch.input_bytes;
     }
     read
 }
