@@ -149,8 +149,9 @@ pub fn show_briefly(notices: &[Notice]) -> Status {
 }
 
 /// What was amiss in the binaries that the output needed, which is known only after it.
-pub fn show_code_notices(system: &sillage_system::System) {
-    show_briefly(&sillage_profile::notices(system));
+#[must_use]
+pub fn show_code_notices(system: &sillage_system::System) -> Status {
+    show_briefly(&sillage_profile::notices(system))
 }
 
 /// The gaps that an output met, and what else was amiss in the binaries that it needed.

@@ -225,7 +225,7 @@ impl Diff {
             .run(|pass| diff::measure(pass, &selection, &pairs, &is_wanted))
             .map_err(history_failed)?;
         functions::add_samples(&mut run, &system, &self.rows.filter(&system, &times)?, jobs)?;
-        report::show_code_notices(&system);
+        let status = reading.status.max(report::show_code_notices(&system));
         if run.losses > 0 {
             let places = count(run.losses as u64, "place");
             reading::say_notes(&[format!(
@@ -233,7 +233,7 @@ impl Diff {
                 path.display()
             )]);
         }
-        Ok((run, reading.status))
+        Ok((run, status))
     }
 
     fn write(&self, rows: &[Row], runs: [&Run; 2]) -> io::Result<()> {

@@ -144,7 +144,7 @@ impl Print {
         )?;
         self.finish(gaps, &mut console)?;
         drop(console);
-        report::show_code_notices(&system);
+        let code_status = report::show_code_notices(&system);
         if written.events == 0
             && matcher.hints.is_empty()
             && let Some(why) = why_empty(&system, &filter, &times, jobs)
@@ -155,7 +155,7 @@ impl Print {
         if status == Status::Damaged {
             super::lint::suggest(&system.recording, &self.traces.paths, &self.input);
         }
-        Ok(status)
+        Ok(status.max(code_status))
     }
 
     fn header(&self, is_live: bool) -> &'static str {

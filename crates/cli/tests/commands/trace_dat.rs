@@ -121,13 +121,33 @@ fn a_given_kallsyms_wins_over_the_files() {
     );
 }
 
-#[test]
-fn check_reports_a_damaged_kallsyms_that_no_event_needs() {
-    let (folder, mut file) = (Trace::ticks(), std::fs::read(fixture("overrun")).unwrap());
+/// A folder with `damaged.dat`, and the offset of the section.
+fn with_damaged_kallsyms(name: &str) -> (Trace, usize) {
+    let (folder, mut file) = (Trace::ticks(), std::fs::read(fixture(name)).unwrap());
     // The section's kind and flags. Its zstd frame follows its header and two sizes.
     let section = file.windows(4).position(|it| it == [19, 0, 1, 0]).unwrap();
     file[section + 24] ^= 0xff;
     folder.write("damaged.dat", &file);
+    (folder, section)
+}
+
+#[test]
+fn a_damaged_kallsyms_fails_the_commands_that_need_a_name() {
+    let cause = "cannot read the kernel's symbols: a compressed section is damaged";
+    let folders = ["stacks", "function-graph"].map(|name| with_damaged_kallsyms(name).0);
+    let [stacks, graph] = folders.each_ref().map(|it| it.file("damaged.dat"));
+    run(&["report", "profile", &stacks]).says(1, cause);
+    run(&["report", "spans", &graph]).says(1, cause);
+    run(&["diff", &fixture("function-graph"), &graph]).says(1, cause);
+    let printed = run(&["print", &graph]);
+    printed.says(1, cause);
+    let raw = run(&["print", &graph, "--raw"]).text();
+    assert_eq!(printed.stdout.lines().count(), raw.lines().count());
+}
+
+#[test]
+fn check_reports_a_damaged_kallsyms_that_no_event_needs() {
+    let (folder, section) = with_damaged_kallsyms("overrun");
     run(&["check", &fixture("overrun")]).text();
     let cause = "a compressed section is damaged; the kernel's symbols are missing";
     run(&["check", &folder.file("damaged.dat")]).says(1, &format!("offset {section}: {cause}"));

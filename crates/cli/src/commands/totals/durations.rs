@@ -173,7 +173,7 @@ pub fn run(arguments: Report, kind: Kind) -> Outcome {
     }
     reading::say_notes(&figures.notes);
     if kind == Kind::Spans {
-        report::show_code_notices(&system);
+        reading.status = reading.status.max(report::show_code_notices(&system));
     }
     Ok(reading.status)
 }

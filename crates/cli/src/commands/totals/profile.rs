@@ -173,8 +173,7 @@ pub fn run(report: Report) -> Outcome {
         }
     }
     (lost.iter()).for_each(|lost| report::say(Severity::Warning, lost));
-    report::show_code_notices(&system);
-    Ok(status)
+    Ok(status.max(report::show_code_notices(&system)))
 }
 
 fn list(profiles: &[Profile<'_>]) -> String {
