@@ -195,7 +195,7 @@ impl Diff {
     }
 
     fn measure(&self, path: &PathBuf) -> Result<(Run, Status), Failure> {
-        let (system, flow, _spools) = self
+        let (system, flow, spools) = self
             .input
             .open_with_flow(&self.bare, std::slice::from_ref(path))?;
         let (times, jobs) = (self.time.of(&system.recording), self.input.jobs.count());
@@ -203,6 +203,7 @@ impl Diff {
         if let Some(flow) = flow {
             let (run, status) = functions::of_flow(
                 &flow,
+                spools.shift_of(&flow.path),
                 &self.rows,
                 self.weight.unwrap_or(Weight::Instructions),
                 jobs,

@@ -134,3 +134,18 @@ fn the_functions_of_an_instruction_trace_add_up_to_its_instructions() {
         sum
     );
 }
+
+#[test]
+fn a_shift_moves_an_instruction_trace_under_the_range() {
+    let instructions = |flags: &[&str]| -> u64 {
+        let both = ["diff", FLOW_SAMPLE, FLOW_SAMPLE, "--format=jsonl"];
+        let rows = run(&[&both[..], flags].concat()).rows();
+        rows.iter().map(|row| row["after"].as_u64().unwrap()).sum()
+    };
+    let (later, earlier) = ("--shift=perf.data=2s", "--shift=perf.data=-6s");
+    assert_eq!(instructions(&["--begin=5.00002"]), 12_177);
+    assert_eq!(instructions(&[later, "--begin=7.00002"]), 12_177);
+    assert_eq!(instructions(&[later, "--begin=5.00002"]), 52_524);
+    assert_eq!(instructions(&[earlier, "--end=-0.99998"]), 52_524 - 12_177);
+    assert_eq!(instructions(&[later, "--begin=+10us"]), 20_562);
+}

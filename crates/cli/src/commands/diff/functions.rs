@@ -25,6 +25,7 @@ fn add(run: &mut Run, name: &str, amount: Amount) {
 
 pub fn of_flow(
     flow: &Arc<Flow>,
+    shift: i64,
     rows: &RowArgs,
     weight: Weight,
     jobs: usize,
@@ -32,7 +33,7 @@ pub fn of_flow(
     weight
         .check("--weight", flow)
         .map_err(|cause| Failure::Usage(format!("{}: {cause}", flow.path.display())))?;
-    let choice = flow::choice::filtered(flow, &rows.thread, &rows.cpu, &rows.range)?;
+    let choice = flow::choice::filtered(flow, &rows.thread, &rows.cpu, &rows.range, shift)?;
     let (mut builder, mut parts) = (TreeBuilder::new(flow), choice.parts(flow, jobs));
     parts
         .by_ref()

@@ -12,11 +12,13 @@ use sillage_system::{NamePattern, ThreadChoice};
 use crate::range::RangeArgs;
 use crate::report::{self, Failure};
 
+/// `range` is in times that are `shift` nanoseconds later than the flow's own.
 pub fn filtered<'a>(
     flow: &Flow,
     threads: &[String],
     cpus: &[u32],
     range: &RangeArgs,
+    shift: i64,
 ) -> Result<Choice<'a>, Failure> {
     if range.is_given() && flow.timebase.is_none() {
         return Err(Failure::Usage(
@@ -28,7 +30,9 @@ pub fn filtered<'a>(
         .iter()
         .filter_map(|buffer| flow.nanoseconds(buffer.slices.first()?.begin));
     let times = Times::new(&Recording::default(), TimeStyle::Seconds);
-    let (begin, end) = range.resolve_from(|| starts.min().map(u64::cast_signed), &times)?;
+    let first_time = || Some(starts.min()?.cast_signed().saturating_add(shift));
+    let (begin, end) = range.resolve_from(first_time, &times)?;
+    let unshifted = |time: i64| time.saturating_sub(shift).max(0).cast_unsigned();
     for cpu in cpus
         .iter()
         .filter(|&&cpu| flow.buffers.iter().all(|it| it.cpu != Some(cpu)))
@@ -41,8 +45,8 @@ pub fn filtered<'a>(
     Ok(Choice {
         tasks: (!threads.is_empty()).then(|| tasks(threads, flow)),
         cpus: cpus.to_vec(),
-        begin: begin.map(|time| time.max(0).cast_unsigned()),
-        end: end.map(|time| time.max(0).cast_unsigned()),
+        begin: begin.map(unshifted),
+        end: end.map(unshifted),
         ..Choice::default()
     })
 }
@@ -52,7 +56,7 @@ pub fn of<'a>(
     flow: &'a Arc<Flow>,
     is_named: &'a (dyn Fn(&str) -> bool + Sync),
 ) -> Result<Choice<'a>, Failure> {
-    let mut choice = filtered(flow, &arguments.thread, &arguments.cpu, &arguments.range)?;
+    let mut choice = filtered(flow, &arguments.thread, &arguments.cpu, &arguments.range, 0)?;
     choice.function = (!arguments.function.is_empty()).then_some(is_named);
     if let Some(nth) = arguments.nth {
         let (jobs, around) = (arguments.jobs.count(), arguments.around.unwrap_or(0));
