@@ -51,6 +51,16 @@ impl Index {
         options: &Options,
         feed: impl FnOnce(&mut Writer) -> Timeline,
     ) -> Result<Self, Error> {
+        Self::of_traces(usize::MAX, key, options, feed)
+    }
+
+    /// The same for a recording of so many `traces`. A cached index that names another is rebuilt.
+    pub fn of_traces(
+        traces: usize,
+        key: &Key,
+        options: &Options,
+        feed: impl FnOnce(&mut Writer) -> Timeline,
+    ) -> Result<Self, Error> {
         let folder = options.cache_dir.as_deref();
         let Some((identity, folder)) = key.0.as_ref().zip(folder) else {
             return Self::temporary(feed);
@@ -60,7 +70,7 @@ impl Index {
         }
         let slot = Slot::new(folder, &identity.name, options.cache_size);
         let was_damaged = identity.was_damaged.swap(false, Ordering::Relaxed);
-        let loaded = (!was_damaged).then(|| Self::load(&slot, &identity.stamp));
+        let loaded = (!was_damaged).then(|| Self::load(&slot, &identity.stamp, traces));
         slot.tidy();
         let (mut index, kept) = match loaded.flatten() {
             Some(index) => (index, Ok(())),
@@ -89,9 +99,10 @@ impl Index {
         }
     }
 
-    fn load(slot: &Slot, stamp: &Digest) -> Option<Self> {
+    fn load(slot: &Slot, stamp: &Digest, traces: usize) -> Option<Self> {
         let store = slot.open().and_then(Store::new).ok()?;
-        let Some(directory) = Directory::read(&store, stamp) else {
+        let fits = |it: &Directory| it.timeline.machine_traces.iter().all(|&own| own < traces);
+        let Some(directory) = Directory::read(&store, stamp).filter(fits) else {
             // Its room is needed now, and the new one may turn out too large to replace it.
             _ = fs::remove_file(&slot.path);
             return None;

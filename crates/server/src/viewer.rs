@@ -196,7 +196,8 @@ impl Viewer {
         mut progress: impl FnMut(u64) + Send,
     ) -> std::result::Result<Arc<Built>, String> {
         let (system, jobs) = (&*self.system, self.options.jobs);
-        let index = Index::from_feed(&self.key, &self.options, |writer| {
+        let traces = system.recording.traces.len();
+        let index = Index::of_traces(traces, &self.key, &self.options, |writer| {
             let (makes_spans, mut has_spans) = (spans::classes_with_spans(system), false);
             let may_have_spans = makes_spans.contains(&true);
             let mut timeline = sillage_timeline::build_with(system, jobs, writer, |batch| {

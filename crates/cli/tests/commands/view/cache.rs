@@ -4,6 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
+use sillage_index::{Index, Key, Options};
+use sillage_server::Viewer;
+use sillage_system::{Assumptions, System};
+use sillage_timeline::{Timeline, Track, TrackKind};
 
 use super::{Served, column, list, switches, view};
 use crate::support::Trace;
@@ -79,6 +83,33 @@ fn damage_is_mended_at_opening_or_at_a_query() {
         assert!(rows(&served) == expected);
         assert!(fs::read(only_file(cache.path())).unwrap() == whole);
     }
+}
+
+#[test]
+fn an_index_that_names_a_trace_which_the_recording_lacks_is_rebuilt() {
+    let (trace, cache) = (ping_pong(), tempfile::tempdir().unwrap());
+    let paths = [PathBuf::from(trace.path())];
+    let key = Key::new(&paths, "");
+    let options = || Options {
+        jobs: 1,
+        cache_dir: Some(cache.path().into()),
+        cache_size: 1 << 30,
+    };
+    let of_a_second_trace = Timeline {
+        events: 1,
+        machine_traces: vec![1],
+        tracks: vec![Track::new(TrackKind::Thread, 0, 7, String::new(), 0)],
+        ..Timeline::default()
+    };
+    Index::from_feed(&key, &options(), |_| of_a_second_trace).unwrap();
+    let index = || {
+        let (recording, _spools) = sillage_open::open(&paths, &Default::default()).unwrap();
+        let system = System::new(recording, &Assumptions::default()).unwrap();
+        let viewer = Viewer::new(system, None, String::new(), key.clone(), options());
+        let indexed = viewer.index(|_| {}).unwrap();
+        (indexed.events, indexed.was_cached)
+    };
+    assert_eq!([index(), index()], [(3999, false), (3999, true)]);
 }
 
 #[test]
