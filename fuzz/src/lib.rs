@@ -6,6 +6,7 @@
 mod archive;
 mod cache;
 mod link;
+mod parsers;
 pub mod seeds;
 pub mod targets;
 

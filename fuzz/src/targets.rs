@@ -1,8 +1,8 @@
 //! Each target's files and commands.
 
-use crate::{Target, archive, cache, seeds, sillage};
+use crate::{Target, archive, cache, parsers, seeds, sillage};
 
-pub const ALL: [Target; 13] = [
+pub const ALL: [Target; 14] = [
     TSDL,
     CTF2,
     RELAY,
@@ -16,6 +16,7 @@ pub const ALL: [Target; 13] = [
     TYPED,
     ARCHIVE,
     INDEX,
+    PARSERS,
 ];
 
 const EVENTS: &[&str] = &[
@@ -219,4 +220,43 @@ pub const INDEX: Target = Target {
     trace: "",
     program: cache::run,
     seeds: seeds::index,
+};
+
+/// What no other target reaches.
+pub const PARSERS: Target = Target {
+    name: "parsers",
+    files: &[parsers::FILE, "several/second", "several/third"],
+    commands: &[
+        // Parsers that are called directly.
+        &["address", "entries", "tracefs", "jit-map", "request"],
+        // Command lines that the input ends. They are parsed, and never run.
+        &[
+            "capture source -o out --stop-when=",
+            "capture source -o out --max-size=",
+            "capture source -o out --keep=",
+            "perf-script --itrace=",
+            "perf-script --time=",
+            "perf-script --cpu=",
+            "perf-script --fields=",
+            "flow trace --period=",
+            "flow trace --load=code0@",
+            "flow trace --mtc-freq 3 --tsc-ctc-ratio=",
+            "flow trace --cpu-model=",
+            "diff before after --fail-over=",
+            "diff before after --fail-over 1 --min-change=",
+            "check trace --dump --offset=",
+            "print trace --tz=",
+        ],
+        // Whole commands, on a CTF trace of three streams.
+        &[
+            "check TRACE --no-pager",
+            "print TRACE --begin +4ns",
+            "babeltrace2 TRACE",
+            "why TRACE",
+            "convert TRACE --to ctf -o out --force",
+        ],
+    ],
+    trace: "several",
+    program: parsers::run,
+    seeds: seeds::parsers,
 };

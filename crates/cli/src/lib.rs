@@ -98,6 +98,18 @@ pub fn run(mut words: Vec<OsString>) -> u8 {
     outcome.unwrap_or_else(Failure::report) as u8
 }
 
+/// Whether these words, from the command's name on, are well formed. Nothing is run, so the fuzzer
+/// can try any.
+pub fn accepts(words: &[String]) -> bool {
+    if words.first().is_some_and(|word| word == "perf-script") {
+        let span = || Some((1_000, u64::from(u32::MAX)));
+        return commands::perf_script::Arguments::try_parse_from(words)
+            .is_ok_and(|it| it.style().is_ok() && it.wanted(span).is_ok());
+    }
+    let words = words.iter().map(String::as_str);
+    Arguments::try_parse_from(std::iter::once("sillage").chain(words)).is_ok()
+}
+
 fn dispatch(words: &[OsString]) -> Outcome {
     match Arguments::try_parse_from(words).map(|arguments| arguments.command) {
         Ok(Command::Info(command)) => command.run(),

@@ -30,7 +30,11 @@ impl Guard {
         let mut bytes = [0; 16];
         getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
         let token = format!("{:032x}", u128::from_le_bytes(bytes));
-        Ok(Self { token })
+        Ok(Self::with_token(token))
+    }
+
+    pub fn with_token(token: String) -> Self {
+        Self { token }
     }
 
     pub fn token(&self) -> &str {

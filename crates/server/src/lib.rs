@@ -7,6 +7,7 @@
 
 mod calls;
 mod connections;
+mod direct;
 mod error;
 mod events;
 mod guard;

@@ -4,14 +4,16 @@ mod archives;
 mod ctf;
 mod hardware;
 mod indexes;
+mod parsers;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 pub use archives::archive;
 pub use ctf::{ctf2, relay, tsdl};
-pub use hardware::{coresight, intel_pt};
+pub use hardware::{coresight, intel_pt, perf_files};
 pub use indexes::index;
+pub use parsers::{parsers, several_streams};
 use sillage_open::spool::{self, Spool};
 
 type Seeds = Vec<Vec<Vec<u8>>>;
