@@ -1,6 +1,7 @@
 //! Threads: their identity, why they are off a CPU, and their mode while on one.
 
 use std::collections::VecDeque;
+use std::hint::select_unpredictable;
 
 use foldhash::HashMap;
 use sillage_catalog::TaskState;
@@ -42,12 +43,25 @@ struct Thread {
     contexts: Vec<Context>,
 }
 
+/// A state and its value. Entries and exits come in no order that a branch could be predicted
+/// from, so it is kept as it is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Mode {
-    Unknown,
-    User,
-    Call(u32),
-    Kernel,
+struct Mode {
+    state: State,
+    call: u32,
+}
+
+impl Mode {
+    const UNKNOWN: Self = Self::outside_calls(State::ModeUnknown);
+    const USER: Self = Self::outside_calls(State::User);
+    const KERNEL: Self = Self::outside_calls(State::Kernel);
+
+    const fn outside_calls(state: State) -> Self {
+        Self {
+            state,
+            call: Change::NO_VALUE,
+        }
+    }
 }
 
 fn waits_for_cpu(state: Option<State>) -> bool {
@@ -99,7 +113,7 @@ impl Threads {
     fn add(&mut self, tid: i64, since: i64, tracks: &mut Tracks<impl Sink>) -> usize {
         self.list.push(Thread {
             track: tracks.add(TrackKind::Thread, self.machine, tid, String::new(), since),
-            mode: Mode::Unknown,
+            mode: Mode::UNKNOWN,
             is_exiting: false,
             has_ended: false,
             cpu: None,
@@ -135,11 +149,11 @@ impl Threads {
     fn set_kernel(&mut self, thread: usize, is_kernel: bool, tracks: &mut Tracks<impl Sink>) {
         let Thread { mode, track, .. } = &mut self.list[thread];
         tracks.list[*track as usize].is_kernel_thread = is_kernel;
-        if is_kernel || *mode == Mode::Kernel {
+        if is_kernel || *mode == Mode::KERNEL {
             *mode = if is_kernel {
-                Mode::Kernel
+                Mode::KERNEL
             } else {
-                Mode::Unknown
+                Mode::UNKNOWN
             };
         }
     }
@@ -147,42 +161,30 @@ impl Threads {
     /// The state of a thread that has a CPU to itself.
     #[inline]
     pub fn mode(&self, thread: usize) -> (State, u32) {
-        match self.list[thread] {
-            Thread {
-                is_exiting: true, ..
-            } => (State::Exiting, Change::NO_VALUE),
-            Thread {
-                mode: Mode::Call(label),
-                ..
-            } => (State::Syscall, label),
-            Thread {
-                mode: Mode::User, ..
-            } => (State::User, Change::NO_VALUE),
-            Thread {
-                mode: Mode::Kernel, ..
-            } => (State::Kernel, Change::NO_VALUE),
-            Thread {
-                mode: Mode::Unknown,
-                ..
-            } => (State::ModeUnknown, Change::NO_VALUE),
+        let thread = &self.list[thread];
+        match thread.is_exiting {
+            true => (State::Exiting, Change::NO_VALUE),
+            false => (thread.mode.state, thread.mode.call),
         }
     }
 
     #[inline]
     pub fn set_call(&mut self, thread: usize, label: Option<u32>) {
-        let outside = if self.recorded.all_calls {
-            Mode::User
-        } else {
-            Mode::Unknown
+        let outside = match self.recorded.all_calls {
+            true => State::User,
+            false => State::ModeUnknown,
         };
-        self.list[thread].mode = label.map_or(outside, Mode::Call);
+        self.list[thread].mode = Mode {
+            state: select_unpredictable(label.is_some(), State::Syscall, outside),
+            call: label.unwrap_or(Change::NO_VALUE),
+        };
     }
 
     pub fn forget_mode(&mut self, thread: usize) {
         let Thread { mode, contexts, .. } = &mut self.list[thread];
         contexts.clear();
-        if *mode != Mode::Kernel {
-            *mode = Mode::Unknown;
+        if *mode != Mode::KERNEL {
+            *mode = Mode::UNKNOWN;
         }
     }
 
@@ -255,11 +257,7 @@ impl Threads {
         self.set_pid(index, pid, tracks);
         let thread = &mut self.list[index];
         (thread.cpu, thread.contexts) = (None, contexts);
-        let call = if let Mode::Call(label) = thread.mode {
-            label
-        } else {
-            Change::NO_VALUE
-        };
+        let call = thread.mode.call;
         let (state, value) = match reason {
             Some(TaskState::Runnable | TaskState::Preempted) => {
                 (State::Preempted, rival.unwrap_or(Change::NO_VALUE))
@@ -279,7 +277,7 @@ impl Threads {
             thread.waking = thread.waking.filter(|_| is_asleep);
             tracks.set(thread.track, state, value, now);
         }
-        if state == State::IdleWorker && thread.mode == Mode::Unknown && !thread.is_exiting {
+        if state == State::IdleWorker && thread.mode == Mode::UNKNOWN && !thread.is_exiting {
             self.set_kernel(index, true, tracks);
         }
     }
@@ -415,13 +413,13 @@ impl Threads {
         });
         self.set_pid(thread, child.1.or(pid), tracks);
         // The child returns from its parent's system call.
-        let mode = from.map_or(Mode::Unknown, |parent| self.list[parent].mode);
-        self.list[thread].mode = if mode == Mode::User {
-            Mode::Unknown
+        let mode = from.map_or(Mode::UNKNOWN, |parent| self.list[parent].mode);
+        self.list[thread].mode = if mode == Mode::USER {
+            Mode::UNKNOWN
         } else {
             mode
         };
-        self.set_kernel(thread, mode == Mode::Kernel, tracks);
+        self.set_kernel(thread, mode == Mode::KERNEL, tracks);
         tracks.set(
             self.track(thread),
             State::Forked,
