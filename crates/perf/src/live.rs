@@ -323,7 +323,7 @@ impl LivePipe {
             file.machine_after(&mut survey, &self.options.sources),
             Vec::new(),
         );
-        let (recipes, stacks) = Classes::add(file, machine, self.kinds, 0, &mut classes);
+        let (recipes, stacks) = Classes::add(file, machine, self.kinds, 0, 1, &mut classes);
         self.renewed = Instant::now();
         let trace = trace::describe(file, stacks, &self.shown);
         (

@@ -41,7 +41,14 @@ pub fn read(
     let (trace, first_class) = (recording.traces.len(), recording.classes.len());
     // Switches have their class in any case, which tells that a timeline can be drawn.
     let declared = survey.kinds & (side_band.kinds(&file) | useful_switches(&file));
-    let (classes, stacks) = Classes::add(&file, machine, declared, trace, &mut recording.classes);
+    let (classes, stacks) = Classes::add(
+        &file,
+        machine,
+        declared,
+        trace,
+        options.jobs,
+        &mut recording.classes,
+    );
     recording.traces.push(describe(&file, stacks, shown));
     recording.notices.extend(remarks(&file, &survey, shown));
 

@@ -9,7 +9,7 @@ mod types;
 use std::ops::Range;
 use std::sync::Arc;
 
-use sillage_model::{ByteBuffer, EventClass, FieldGloss, Scope, Structure, Type};
+use sillage_model::{ByteBuffer, EventClass, FieldGloss, Scope, Structure, Type, pipeline};
 use sillage_symbols::Machine;
 use sillage_tracefs::{Abi, Format, Packer};
 
@@ -86,6 +86,7 @@ impl Classes {
         machine: Machine,
         side_band: u32,
         trace: usize,
+        jobs: usize,
         classes: &mut Vec<EventClass>,
     ) -> (Self, Stacks) {
         let machine = Arc::new(machine);
@@ -97,14 +98,23 @@ impl Classes {
             first_class: classes.len(),
             fields: Vec::new(),
         };
+        let format_of = |index: usize| {
+            let has_raw = file.attrs()[index].has(has::RAW);
+            file.formats[index].as_ref().filter(|_| has_raw)
+        };
+        // Parsing the print formats is most of the work.
+        let parsed = pipeline::map(jobs, 0..file.attrs().len(), |index| {
+            let tracepoint = Tracepoint::new(format_of(index)?, file.abi);
+            let glosses = tracepoint.packer.glosses(&kernel);
+            Some((tracepoint, glosses))
+        });
         let mut recipes = Vec::new();
-        for (index, attr) in file.attrs().iter().enumerate() {
+        for ((index, attr), parsed) in file.attrs().iter().enumerate().zip(parsed) {
             if attr.is_dummy() {
                 recipes.push(None);
                 continue;
             }
-            let format = file.formats[index].as_ref().filter(|_| attr.has(has::RAW));
-            let tracepoint = format.map(|format| Tracepoint::new(format, file.abi));
+            let (format, (tracepoint, glosses)) = (format_of(index), parsed.unzip());
             let mut items = Item::all_of(attr);
             items.retain(|&item| item != Item::Raw || tracepoint.is_none());
 
@@ -139,11 +149,7 @@ impl Classes {
                 &machine,
             ));
             class.glosses.extend(fields.glosses(scope));
-            class.glosses.extend(
-                tracepoint
-                    .iter()
-                    .flat_map(|tracepoint| tracepoint.packer.glosses(&kernel)),
-            );
+            class.glosses.extend(glosses.into_iter().flatten());
             let (path, gloss) = (
                 Item::DataSource.name().into(),
                 Arc::new(data_source::DataSource),
