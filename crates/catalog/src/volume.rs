@@ -34,7 +34,8 @@ impl Volume {
 
     /// The entry of an event by a name that a trace gives it.
     pub(crate) fn event(self, name: &str) -> Option<EventEntry> {
-        if let Some(entry) = entry::own_event(name) {
+        // Users describe events, which an instruction trace has none of.
+        if let Some(entry) = entry::own_event(name).filter(|_| self != Self::Flow) {
             return Some(entry);
         }
         let own = match self {
