@@ -1,6 +1,7 @@
 //! Decodes every field of every event, to be sure that it can be done.
 
 use std::hint::black_box;
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use crate::{Batch, EventClass, Scope, Type, Value, View, load_u64, until_null};
@@ -18,12 +19,40 @@ pub struct Inspector<'a> {
     plans: Vec<OnceLock<Plan<'a>>>,
 }
 
-/// The integers that start an event, which for most are all of it, and the fields after them.
+/// Longer arrays are walked, so that a plan stays small.
+const PLANNED_ELEMENTS: usize = 16;
+
+/// The fields of a fixed size that start an event, which for most are all of it, and those after them.
+#[derive(Default)]
 struct Plan<'a> {
     /// Each one's offset and mask.
     integers: Vec<(usize, u64)>,
+    texts: Vec<Range<usize>>,
     size: usize,
     rest: Vec<&'a Type>,
+}
+
+impl<'a> Plan<'a> {
+    fn add(&mut self, ty: &'a Type) {
+        match ty {
+            _ if !self.rest.is_empty() => self.rest.push(ty),
+            Type::Integer(integer) if integer.bits <= 64 => {
+                (self.integers).push((self.size, u64::MAX >> (64 - integer.bits)));
+                self.size += integer.size();
+            }
+            Type::Text(Some(size)) => {
+                self.texts.push(self.size..self.size + size);
+                self.size += size;
+            }
+            Type::Array(array)
+                if matches!(array.element, Type::Integer(_))
+                    && array.length.is_some_and(|it| it <= PLANNED_ELEMENTS) =>
+            {
+                (0..array.length.unwrap_or(0)).for_each(|_| self.add(&array.element));
+            }
+            _ => self.rest.push(ty),
+        }
+    }
 }
 
 impl<'a> Inspector<'a> {
@@ -40,20 +69,9 @@ impl<'a> Inspector<'a> {
             let scopes = Scope::ALL[1..]
                 .iter()
                 .filter_map(|&scope| self.classes[class].scope(scope));
-            let mut plan = Plan {
-                integers: Vec::new(),
-                size: 0,
-                rest: Vec::new(),
-            };
+            let mut plan = Plan::default();
             for member in scopes.flat_map(|scope| scope.members()) {
-                match &member.ty {
-                    Type::Integer(integer) if integer.bits <= 64 && plan.rest.is_empty() => {
-                        plan.integers
-                            .push((plan.size, u64::MAX >> (64 - integer.bits)));
-                        plan.size += integer.size();
-                    }
-                    ty => plan.rest.push(ty),
-                }
+                plan.add(&member.ty);
             }
             plan
         })
@@ -68,6 +86,9 @@ impl<'a> Inspector<'a> {
                 values ^= load_u64(&bytes[offset..]) & mask;
             }
             integers += plan.integers.len() as u64;
+            for text in &plan.texts {
+                found.padded_text(&bytes[text.clone()]);
+            }
             if !plan.rest.is_empty() {
                 values ^= found.walk(&plan.rest, &bytes[plan.size..]);
             }
@@ -106,6 +127,15 @@ impl Inspection {
             bytes = &bytes[size..];
         }
         values
+    }
+
+    #[inline]
+    fn padded_text(&mut self, bytes: &[u8]) {
+        // Where it ends matters only if something in it is not ASCII.
+        match bytes.is_ascii() {
+            true => self.fields += 1,
+            false => self.text(until_null(bytes)),
+        }
     }
 
     #[inline]
