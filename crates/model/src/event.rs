@@ -93,7 +93,7 @@ impl EventClass {
                     signed: integer.signed,
                 }
             }
-            (&Type::Text(Some(size)), Some(offset)) => Plain::Text { offset, size },
+            (&Type::Text(size), Some(offset)) => Plain::Text { offset, size },
             _ => Plain::No,
         };
         let field = Field {
@@ -128,7 +128,7 @@ enum Plain {
     },
     Text {
         offset: usize,
-        size: usize,
+        size: Option<usize>,
     },
     No,
 }
@@ -275,7 +275,10 @@ impl<'a> Event<'a> {
     #[inline(always)]
     pub fn text(&self, field: &Field) -> Option<&'a [u8]> {
         match field.plain {
-            Plain::Text { offset, size } => Some(until_null(&self.bytes()[offset..][..size])),
+            Plain::Text { offset, size } => {
+                let bytes = &self.bytes()[offset..];
+                Some(until_null(size.map_or(bytes, |size| &bytes[..size])))
+            }
             _ => self.find(field)?.text(),
         }
     }

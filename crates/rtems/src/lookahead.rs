@@ -46,17 +46,26 @@ impl Lookahead {
     /// Shows `visit` the records to come until it returns false, and takes none.
     #[inline]
     pub fn look(&mut self, mut visit: impl FnMut(&Record) -> bool) {
-        let mut seen = 0;
-        while self.buffer[self.next + seen..].iter().all(&mut visit) {
-            seen = self.buffer.len() - self.next;
-            if seen >= Self::KEPT * self.portion {
-                let (mut records, mut far) = (self.records.clone(), Vec::new());
-                while records.read(&mut far, self.portion)
-                    && far.drain(..).all(|record| visit(&record))
-                {}
-                return;
+        let (mut seen, mut far) = (0, None::<(Records, Vec<Record>)>);
+        loop {
+            let portion = far
+                .as_ref()
+                .map_or(&self.buffer[self.next + seen..], |far| &far.1);
+            // `visit` is called in one place, so that it is inlined and its state stays in registers.
+            for record in portion {
+                if !visit(record) {
+                    return;
+                }
             }
-            if !self.extend() {
+            seen = self.buffer.len() - self.next;
+            let goes_on = if seen < Self::KEPT * self.portion {
+                self.extend()
+            } else {
+                let (records, far) = far.get_or_insert_with(|| (self.records.clone(), Vec::new()));
+                far.clear();
+                records.read(far, self.portion)
+            };
+            if !goes_on {
                 return;
             }
         }

@@ -1,6 +1,6 @@
 //! The name that a thread's id had at each time. An id is given out again after a deletion.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use crate::events::Kind;
 use crate::limits;
@@ -68,7 +68,7 @@ impl Namings {
 
     /// Forgets the threads whose ids had been given to others by then.
     pub fn forget_before(&mut self, time: i64) {
-        let mut latest = HashMap::new();
+        let mut latest = HashMap::default();
         for naming in self
             .namings
             .iter()
@@ -145,8 +145,8 @@ fn lives_of(namings: &[Naming], has_rounds: bool) -> Vec<(i64, Name)> {
 
 #[derive(Default)]
 pub struct Names {
-    /// By id, in order: from when it had which name.
-    ids: Vec<(u32, Vec<(i64, Name)>)>,
+    /// By id: from when it had which name.
+    ids: HashMap<u32, Vec<(i64, Name)>>,
     texts: Vec<Vec<u8>>,
     cut_off: i64,
 }
@@ -154,11 +154,10 @@ pub struct Names {
 impl Names {
     #[inline]
     pub fn of(&self, id: u64, time: i64) -> &[u8] {
-        let found = self.ids.binary_search_by_key(&id, |&(id, _)| id.into());
-        let Some(index) = found.ok().filter(|_| time < self.cut_off) else {
+        let found = u32::try_from(id).ok().and_then(|id| self.ids.get(&id));
+        let Some(lives) = found.filter(|_| time < self.cut_off) else {
             return &[];
         };
-        let lives = &self.ids[index].1;
         let life = lives.partition_point(|&(from, _)| from <= time);
         &self.texts[lives[life.saturating_sub(1)].1 as usize]
     }

@@ -94,12 +94,14 @@ impl Timing {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn time_at(&self, ticks: i64) -> i64 {
-        let elapsed = i128::from(ticks)
-            .saturating_mul(self.tick)
-            .saturating_add(1 << (PLACES - 1))
-            >> PLACES;
+        const HALF: i128 = 1 << (PLACES - 1);
+        let elapsed = match i64::try_from(self.tick) {
+            // From half a megahertz up, which is one multiplication that cannot overflow.
+            Ok(tick) => i128::from(ticks) * i128::from(tick) + HALF,
+            Err(_) => (i128::from(ticks).saturating_mul(self.tick)).saturating_add(HALF),
+        } >> PLACES;
         (i128::from(self.base) + elapsed).clamp(0, (i64::MAX / 2).into()) as i64
     }
 
@@ -229,7 +231,7 @@ impl Timing {
     }
 
     /// The time of the stretch's next record, which has a stamp, and the doubts about it.
-    #[inline]
+    #[inline(always)]
     pub fn time(&mut self, record: &Record) -> (i64, u8) {
         let ticks = ticks_between(
             std::mem::replace(&mut self.stamp, record.stamp),

@@ -71,26 +71,33 @@ pub(super) fn typed(class: &EventClass, path: &str, fits: fn(&Type) -> bool) -> 
         .filter(|field| field.types(class).into_iter().any(fits))
 }
 
+#[inline]
 fn name_in<'a>(event: &Event<'a>, field: &Option<Field>) -> Option<&'a [u8]> {
-    let view = event.get(field.as_ref()?)?.resolve();
+    let field = field.as_ref()?;
+    event.text(field).or_else(|| label_in(event, field))
+}
+
+fn label_in<'a>(event: &Event<'a>, field: &Field) -> Option<&'a [u8]> {
+    let view = event.get(field)?.resolve();
     match view.ty {
         Type::Integer(integer) => Some(integer.labels_of(view.integer()?).next()?.as_bytes()),
-        _ => view.text(),
+        _ => None,
     }
 }
 
 impl Subject {
     /// A tracer that knows threads only by name gets a number made from it, by FNV-1a.
+    #[inline]
     pub fn id(&self, event: &Event<'_>) -> Option<i64> {
-        let view = event.get(&self.id)?;
         let mix = |hash: u32, &byte: &u8| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
-        match view.integer() {
+        match event.integer(&self.id) {
             Some(id) => Some(id as i64),
-            None => Some(view.text()?.iter().fold(0x811c_9dc5, mix).into()),
+            None => Some(event.text(&self.id)?.iter().fold(0x811c_9dc5, mix).into()),
         }
     }
 
     /// Empty if this event does not say.
+    #[inline]
     pub fn name<'a>(&self, event: &Event<'a>) -> &'a [u8] {
         name_in(event, &self.name)
             .filter(|&name| Some(name) != self.no_name.as_deref().map(str::as_bytes))
@@ -99,11 +106,13 @@ impl Subject {
 }
 
 impl Interrupt {
+    #[inline]
     pub fn number(&self, event: &Event<'_>) -> Option<i64> {
         Some(event.integer(self.number.as_ref()?)? as i64)
     }
 
     /// Empty if this event does not say.
+    #[inline]
     pub fn name<'a>(&self, event: &Event<'a>) -> &'a [u8] {
         name_in(event, &self.name).unwrap_or_default()
     }
