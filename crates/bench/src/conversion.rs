@@ -9,7 +9,7 @@ use crate::rows::LONGER;
 use crate::subject::Subject;
 use crate::{Result, records};
 
-const RECORDS: u64 = 10_000_000;
+pub const RECORDS: u64 = 10_000_000;
 const TARGET: f64 = 5.0;
 const TARGET_MB: f64 = 64.0;
 

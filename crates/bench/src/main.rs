@@ -5,6 +5,7 @@
 mod analyses;
 mod conversion;
 mod coresight;
+mod floor;
 mod instruction_traces;
 mod intel_pt;
 mod kernel_tools;
@@ -65,6 +66,8 @@ enum Kind {
     IntelPt,
     Coresight,
     Live,
+    /// One of each format, against only reading its bytes.
+    Floor,
 }
 
 #[derive(Subcommand)]
@@ -144,6 +147,9 @@ fn run(arguments: Arguments) -> Result<()> {
     }
     if is_wanted(Kind::Live) {
         println!("{}", live::measure(&subject)?);
+    }
+    if is_wanted(Kind::Floor) {
+        println!("{}", floor::measure(&subject, &sets, rounds)?);
     }
     println!("{setting}");
     Ok(())
