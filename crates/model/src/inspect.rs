@@ -154,3 +154,41 @@ impl Inspection {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::{Array, Chunk, Integer, Member, Row, Structure};
+
+    /// Of one event with these fields.
+    fn inspected(types: Vec<Type>, bytes: &[u8]) -> (u64, u64) {
+        let name = String::new;
+        let members = types.into_iter().map(|ty| Member { name: name(), ty });
+        let mut class = EventClass::default();
+        class.scopes[Scope::Payload as usize] = Some(Arc::new(Structure::new(members.collect())));
+        let (mut chunk, mut batch) = (Chunk::default(), Batch::default());
+        chunk.rows.push(Row::new(0, 0, 0, 0));
+        chunk.bytes.put(bytes);
+        batch.adopt(&mut chunk, 0);
+        let mut found = Inspection::default();
+        Inspector::new(&[class]).inspect(&batch, &mut found);
+        (found.fields, found.odd_texts)
+    }
+
+    #[test]
+    fn planned_fields_count_as_walked_ones_do() {
+        let pair = Type::Array(Box::new(Array {
+            length: Some(2),
+            element: Type::Integer(Integer::new(16, false)),
+        }));
+        let padded = || Type::Text(Some(3));
+        // What follows a text's end is no part of it.
+        let bytes = b"\xff\xff\xff\xffa\0\xff\xffb\0\xc3\xa9\0";
+        let mut types = vec![pair, padded(), padded(), padded()];
+        assert_eq!(inspected(types.clone(), bytes), (5, 1));
+        types.insert(0, Type::Text(None));
+        assert_eq!(inspected(types, &[b"a\0", &bytes[..]].concat()), (6, 1));
+    }
+}

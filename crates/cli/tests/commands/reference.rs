@@ -248,7 +248,7 @@ fn a_line_from_perf_or_ftrace_is_read() {
 #[test]
 fn a_user_s_event_is_no_packet_of_an_instruction_trace() {
     let (_folder, flag) = entries(&[("motor.toml", OWN)]);
-    let answer = run(&["explain", "spin", &flag]);
-    assert!(answer.text().contains("changes its speed"));
-    assert!(!answer.text().contains("Instruction traces"));
+    let answer = run(&["explain", "spin", &flag]).text();
+    assert!(answer.contains("changes its speed"));
+    assert!(!answer.contains("Instruction traces"));
 }
