@@ -221,6 +221,12 @@ impl Reader {
     /// Takes the last event to be complete.
     pub fn release(&mut self) {
         let Some(held) = self.held.take() else { return };
+        // A line that is cut within a value still reads well. Only the missing events tell.
+        if !held.has_end && self.store.presence.events + 1 < self.header.held {
+            self.among.add(held.number, &self.text);
+            self.text.clear();
+            return;
+        }
         let mut text = std::mem::take(&mut self.text);
         let cpu = Owner::Cpu(held.columns.cpu.unwrap_or(0));
         let call = held

@@ -62,7 +62,7 @@ fn a_banner_is_no_damage_but_a_line_among_the_events_is() {
 
 #[test]
 fn a_cut_line_gives_no_wrong_value() {
-    for end in ["pid=12", "[0] 1"] {
+    for end in ["pid=12", "[0] 1", "target_cpu=00"] {
         let cut = &WAKING[..WAKING.find(end).unwrap() + end.len()];
         let text = format!("# entries-in-buffer/entries-written: 3/3\n{WAKING}{cut}");
         assert_eq!(events(&text), events(WAKING));
@@ -74,6 +74,13 @@ fn a_cut_line_gives_no_wrong_value() {
             ]
         );
     }
+}
+
+#[test]
+fn a_whole_text_needs_no_last_line_end() {
+    let text = format!("# entries-in-buffer/entries-written: 2/2\n{WAKING}{WAKING}");
+    assert_eq!(events(text.trim_end()), events(WAKING.repeat(2)));
+    assert!(messages(text.trim_end()).is_empty());
 }
 
 #[test]
