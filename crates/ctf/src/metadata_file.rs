@@ -12,6 +12,7 @@ use crate::metadata::{self, Parsed, TraceClass, json, limits, tsdl};
 pub struct MetadataFile {
     location: Location,
     content: Unwrapped,
+    has_mark: bool,
 }
 
 fn check_size(location: &Location, bytes: u64) -> Result<(), Box<Notice>> {
@@ -53,6 +54,7 @@ impl MetadataFile {
         Ok(Self {
             location: location.clone(),
             content: container::unwrap(bytes),
+            has_mark: encoding_rs::Encoding::for_bom(bytes).is_some(),
         })
     }
 
@@ -62,6 +64,15 @@ impl MetadataFile {
 
     pub fn is_tsdl(&self) -> bool {
         !is_json(self.text())
+    }
+
+    pub fn is_packetized(&self) -> bool {
+        self.content.packetized
+    }
+
+    /// Whether the file starts with a byte order mark, which its text leaves out.
+    pub fn has_mark(&self) -> bool {
+        self.has_mark
     }
 
     /// What is wrong with the packets that the text came in.

@@ -21,7 +21,7 @@ use std::collections::HashSet;
 use sillage_ctf::{Folder, MetadataFile};
 use sillage_model::{Excerpt, Notice, Place, Severity};
 
-use finding::Finding;
+use finding::{Finding, span_of};
 use review::Source;
 
 pub struct Report {
@@ -65,6 +65,9 @@ pub fn lint(folder: &Folder) -> Result<Report, Box<Notice>> {
             probe::compare(&source, class, &streams, &mut review)
         }
     };
+    if (review.findings.iter()).all(|each| each.code != "missing-signature") {
+        review.findings.extend(late_signature(&file));
+    }
     notices.extend(gravest(review.findings).into_iter().map(|finding| Notice {
         severity: finding.severity,
         code: finding.code,
@@ -81,6 +84,28 @@ pub fn lint(folder: &Folder) -> Result<Report, Box<Notice>> {
         notice.help = notice.help.take().or_else(fix);
     }
     Ok(Report { notices, data })
+}
+
+/// Sillage finds the signature in any of the first comments, and Babeltrace only at the first byte.
+fn late_signature(file: &MetadataFile) -> Option<Finding> {
+    if !file.is_tsdl() || file.is_packetized() {
+        return None;
+    }
+    let comment = file.text().strip_prefix("/*");
+    let (message, help) = if file.has_mark() {
+        (
+            "a byte order mark comes before the CTF signature, so Babeltrace refuses the file",
+            "save it as UTF-8 without a byte order mark",
+        )
+    } else if comment.is_some_and(|text| text.trim_start().starts_with("CTF")) {
+        return None;
+    } else {
+        (
+            "the file's first characters are not `/* CTF`, so Babeltrace refuses it",
+            "make `/* CTF 1.8 */` the first line, with nothing before it",
+        )
+    };
+    Some(Finding::error("missing-signature", span_of(0..0), message).help(help))
 }
 
 /// Lines are counted by their line feeds, which a file may not have.

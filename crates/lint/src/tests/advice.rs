@@ -145,6 +145,24 @@ fn every_kind_of_line_end_gives_the_same_lines() {
 }
 
 #[test]
+fn nothing_may_come_before_the_signature() {
+    for (before, help) in [
+        ("\u{feff}", "without a byte order mark"),
+        ("\n", "with nothing before it"),
+        ("/* Copyright */\n", "with nothing before it"),
+        (
+            "// SPDX-License-Identifier: MIT\n",
+            "with nothing before it",
+        ),
+    ] {
+        let report = lint(&format!("{before}{PRELUDE}"), &[]);
+        assert_eq!(brief(&report), ["1 Error missing-signature"], "{before:?}");
+        assert!(report.notices[0].help.as_ref().unwrap().ends_with(help));
+    }
+    check("// SPDX-License-Identifier: MIT", &[]);
+}
+
+#[test]
 fn findings_beyond_the_limit_are_counted() {
     let alias = |index| format!("typealias integer {{ size = 2; }} := uint16_{index};\n");
     let text = format!(
