@@ -152,7 +152,7 @@ impl Machine {
     /// Says which file has the code at an address that has none, and how to supply it.
     pub fn missing_code(&self, region: &Region, address: u64) -> Notice {
         match self.file_of(region) {
-            Some((binary, _)) => notices::of_missing_code(binary),
+            Some((binary, _)) => notices::of_missing_code(binary, !self.search.given().is_empty()),
             None => {
                 let name = self.find_in(region, address).0.name;
                 notices::of_missing_kernel_code(name.unwrap_or(KERNEL), &self.kernel)

@@ -12,6 +12,8 @@ use crate::search::hex;
 const NAMES_SHOWN: usize = 5;
 const WHERE: &str = "give the traced machine's root with --symfs DIR, or a file with --elf FILE, or unpack the \
      output of `perf archive` in ~/.debug";
+const BY_NAME: &str = "the trace has no build id for it, so --elf FILE serves only if FILE has the same name; or \
+     give the traced machine's root with --symfs DIR";
 
 fn other_build(recorded: &str, id: &[u8], file: &Elf) -> Notice {
     let own = match &file.build_id {
@@ -121,7 +123,8 @@ fn with_id(message: &str, id: Option<&[u8]>) -> String {
     })
 }
 
-pub fn of_missing_code(binary: &Binary) -> Notice {
+/// `has_given` says whether `--elf` named any file.
+pub fn of_missing_code(binary: &Binary, has_given: bool) -> Notice {
     let found = binary.needed().map(|parts| &parts.found);
     let other = found.and_then(|found| found.other_build.as_ref());
     let (message, help) = match found.and_then(|found| found.file.as_ref()) {
@@ -145,7 +148,11 @@ pub fn of_missing_code(binary: &Binary) -> Notice {
             if let Some(other) = other {
                 message += &format!("; {} is another build", other.path.display());
             }
-            (message, WHERE)
+            if has_given && binary.build_id.is_none() {
+                (message, BY_NAME)
+            } else {
+                (message, WHERE)
+            }
         }
     };
     Notice::new(Severity::Warning, "code-missing", &binary.path, message).with_help(help)

@@ -99,3 +99,15 @@ proptest! {
         prop_assert_eq!(found, items.iter().rev().map(|item| item.2).collect::<Vec<i32>>());
     }
 }
+
+#[test]
+fn a_given_file_that_can_only_match_by_name_is_said_to() {
+    let asks_for_the_name = |build_id: Option<Vec<u8>>, has_given: bool| {
+        let binary = crate::binary::Binary::new("/program".into(), build_id);
+        let notice = crate::notices::of_missing_code(&binary, has_given);
+        notice.help.unwrap().contains("has the same name")
+    };
+    assert!(asks_for_the_name(None, true));
+    assert!(!asks_for_the_name(None, false));
+    assert!(!asks_for_the_name(Some(vec![0xaa, 1]), true));
+}
