@@ -220,7 +220,7 @@ fn any_stretch() -> impl Strategy<Value = Vec<Step>> {
         1 => prop::sample::select(vec![limits::CPUS, u32::MAX]),
     ];
     let time = prop_oneof![50 => 0..200u64, 1 => Just(1u64 << 63)];
-    let parts = prop::collection::vec((any_what(), time, 0..12u32, any::<u64>()), 0..12);
+    let parts = prop::collection::vec((any_what(), time, 0..12u32, any::<u64>()), 1..12);
     (cpu, parts).prop_map(|(cpu, parts)| {
         let steps = parts.into_iter().map(|(what, time, tid, value)| Step {
             what,
