@@ -105,7 +105,7 @@ fn late_signature(file: &MetadataFile) -> Option<Finding> {
             "make `/* CTF 1.8 */` the first line, with nothing before it",
         )
     };
-    Some(Finding::error("missing-signature", span_of(0..0), message).help(help))
+    Some(Finding::warning("missing-signature", span_of(0..0), message).help(help))
 }
 
 /// Lines are counted by their line feeds, which a file may not have.
