@@ -156,7 +156,11 @@ fn nothing_may_come_before_the_signature() {
         ),
     ] {
         let report = lint(&format!("{before}{PRELUDE}"), &[]);
-        assert_eq!(brief(&report), ["1 Warning missing-signature"], "{before:?}");
+        assert_eq!(
+            brief(&report),
+            ["1 Warning missing-signature"],
+            "{before:?}"
+        );
         assert!(report.notices[0].help.as_ref().unwrap().ends_with(help));
     }
     check("// SPDX-License-Identifier: MIT", &[]);
