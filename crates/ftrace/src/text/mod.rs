@@ -169,6 +169,8 @@ fn past_limit(lines: &Strays, most: usize, what: &str, shown: &Path) -> Option<N
     })
 }
 
+const UNENDED: &str = "the last line has no line end, and more events are announced, so it may be cut within a value; if it is whole, add a line end";
+
 fn strays(strays: &Strays, severity: Severity, place: &str, shown: &Path) -> Option<Notice> {
     let numbers: Vec<_> = strays.numbers.iter().map(u64::to_string).collect();
     let more = if strays.count > numbers.len() as u64 {
@@ -190,7 +192,8 @@ fn strays(strays: &Strays, severity: Severity, place: &str, shown: &Path) -> Opt
             ..Excerpt::new(&strays.first, 0..strays.first.len())
         }),
         help: (strays.has_too_long)
-            .then(|| format!("the limit for a line is {} KiB", MAX_LINE >> 10)),
+            .then(|| format!("the limit for a line is {} KiB", MAX_LINE >> 10))
+            .or_else(|| strays.has_unended.then(|| UNENDED.into())),
         ..Notice::new(severity, "not-an-event", shown, message)
     })
 }

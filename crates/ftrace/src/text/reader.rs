@@ -20,6 +20,8 @@ pub struct Strays {
     pub first: String,
     /// Whether any was passed over for its length.
     pub has_too_long: bool,
+    /// Whether the last was passed over for want of a line end.
+    pub has_unended: bool,
 }
 
 impl Strays {
@@ -224,6 +226,7 @@ impl Reader {
         // A line that is cut within a value still reads well. Only the missing events tell.
         if !held.has_end && self.store.presence.events + 1 < self.header.held {
             self.among.add(held.number, &self.text);
+            self.among.has_unended = true;
             self.text.clear();
             return;
         }

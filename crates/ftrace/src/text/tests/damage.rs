@@ -77,6 +77,14 @@ fn a_cut_line_gives_no_wrong_value() {
 }
 
 #[test]
+fn an_excerpt_with_no_last_line_end_is_told_to_add_one() {
+    let text = format!("# entries-in-buffer/entries-written: 9/9\n{WAKING}{WAKING}");
+    let help = open(text.trim_end()).notices.remove(0).help.unwrap();
+    assert!(help.ends_with("if it is whole, add a line end"));
+    assert_eq!(events(&text), events(WAKING.repeat(2)));
+}
+
+#[test]
 fn a_whole_text_needs_no_last_line_end() {
     let text = format!("# entries-in-buffer/entries-written: 2/2\n{WAKING}{WAKING}");
     assert_eq!(events(text.trim_end()), events(WAKING.repeat(2)));
