@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
+use sillage_model::read_at;
 use sillage_model::varint::put;
 
 use crate::Error;
@@ -74,15 +75,8 @@ impl Store {
         decode(Input(buffer)).ok_or_else(|| damaged("the content is malformed"))
     }
 
-    #[cfg(unix)]
     pub fn read_exact_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
-        std::os::unix::fs::FileExt::read_exact_at(&self.file, buffer, offset)
-    }
-
-    #[cfg(windows)]
-    pub fn read_exact_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
-        let count = std::os::windows::fs::FileExt::seek_read(&self.file, buffer, offset)?;
-        if count < buffer.len() {
+        if read_at(&self.file, offset, buffer)? < buffer.len() {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
         Ok(())
