@@ -29,6 +29,16 @@ fn a_stray_exit_closes_nothing_and_a_switch_closes_an_irq() {
 }
 
 #[test]
+fn a_seventeenth_nested_irq_closes_all_the_others() {
+    let entries = Vec::from_iter((1..=17).map(|line| format!("{line} 0 irq {line}")));
+    let entries = entries.join("; ");
+    run(&format!("0 0 tick; {entries}; 20 0 /irq 17; 30 0 tick"))
+        .shows("IRQ 2", "0 irq-idle, 2 irq-busy, 17 irq-idle, 30 end")
+        .shows("IRQ 16", "0 irq-idle, 16 irq-busy, 17 irq-idle, 30 end")
+        .shows("IRQ 17", "0 irq-idle, 17 irq-busy, 20 irq-idle, 30 end");
+}
+
+#[test]
 fn a_trap_with_an_exit_lasts_and_follows_its_thread() {
     run("0 0 switch 0 0 7; 10 0 trap_entry trap_id=14; 20 0 switch 7 2 0; 30 1 switch 0 0 7
         40 1 trap_exit trap_id=14; 50 0 tick")

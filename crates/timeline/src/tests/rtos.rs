@@ -124,6 +124,16 @@ fn interrupts_nest_with_or_without_numbers() {
     );
 }
 
+#[test]
+fn a_seventeenth_nested_interrupt_closes_all_the_others() {
+    let entries = Vec::from_iter((1..=17).map(|line| format!("{} 0 enter {line}", 10 + line)));
+    let script = format!("1 0 in 1; {}; 30 0 leave; 40 0 out 1", entries.join("; "));
+    for (name, entry, exit) in [("IRQ 2", 12, 27), ("IRQ 16", 26, 27), ("IRQ 17", 27, 30)] {
+        let expected = format!("1 irq-idle, {entry} irq-busy, {exit} irq-idle, 40 end");
+        assert_eq!(rows(&script, name), [expected]);
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 96, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default()

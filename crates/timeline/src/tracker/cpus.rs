@@ -8,7 +8,7 @@ use super::{Machine, Moment, Tracks};
 use crate::fact::{Family, Resource, Who};
 use crate::{Change, Service, Sink, State, TrackId, TrackKind};
 
-/// Deeper than this, exits must be missing, and the outermost context is closed.
+/// Deeper than this, exits must be missing, and all open contexts are closed.
 const MAX_NESTING: usize = 16;
 
 pub struct Cpus {

@@ -13,7 +13,7 @@ use crate::fact::{Family, Resource, Who};
 use crate::{Change, Service, Sink, State, TrackId, TrackKind};
 use threads::Threads;
 
-/// Deeper than this, exits must be missing, and the outermost interrupt is closed.
+/// Deeper than this, exits must be missing, and all open interrupts are closed.
 const MAX_NESTING: usize = 16;
 
 /// The one row of the interrupts that have no number.
