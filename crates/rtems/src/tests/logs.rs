@@ -6,7 +6,7 @@ use super::*;
 
 const MARKS: usize = 200;
 
-fn lines_of(bytes: &[u8], is_compressed: bool) -> Vec<String> {
+pub(super) fn lines_of(bytes: &[u8], is_compressed: bool) -> Vec<String> {
     let mut encoder = ZlibEncoder::new(Vec::new(), Compression::best());
     encoder.write_all(bytes).unwrap();
     let text = STANDARD.encode(if is_compressed {

@@ -1,6 +1,7 @@
 //! Hand-built runs, read back through a file.
 
 mod damage;
+mod limits;
 mod logs;
 mod names;
 mod properties;
