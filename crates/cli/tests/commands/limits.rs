@@ -5,7 +5,9 @@ use std::fs::File;
 use std::io::{Seek, SeekFrom, Write};
 use std::process::{Command, Stdio};
 
-use crate::support::{PROGRAM, Ran, Trace, events, tsdl};
+use sillage_synth::{Packets, Program, elf};
+
+use crate::support::{PROGRAM, Ran, Trace, events, run, tsdl};
 
 /// Linux counts the heap and the threads' stacks against the limit on data. It is half of the
 /// largest metadata or event. The seconds are the CPU's, so a busy machine does not use them up.
@@ -399,4 +401,48 @@ fn a_line_of_ftrace_text_that_is_too_long_costs_only_itself() {
     ran.names(1, &folder.file("trace.txt"), ":3:1: passed over a line");
     ran.says(1, "the limit for a line is 64 KiB");
     assert_eq!(ran.stdout.matches(" e n=x\n").count(), 2);
+}
+
+/// A million paths take more memory than the caps allow.
+#[test]
+fn a_call_by_one_path_too_many_is_its_callers_own_work() {
+    // With `main`, nineteen levels of two functions leave room for one path, which `last` takes.
+    let mut code = String::from(
+        "main: call a1; call b1; call last; call over; call last; syscall
+        last: ret; over: nop; ret; a19: ret; b19: ret;",
+    );
+    for level in 1..19 {
+        let body = format!("call a{0}; call b{0}; ret;", level + 1);
+        code += &format!("a{level}: {body} b{level}: {body}");
+    }
+    let program = Program::assemble(&code);
+    let mut packets = Packets::from_script("sync; pge main", &program);
+    let returns = vec![true; (1 << 20) + 1];
+    for outcomes in returns.chunks(6) {
+        packets.tnt(outcomes, false);
+    }
+    let end = Packets::from_script("pgd", &program);
+    let (folder, section) = (Trace::ticks(), &program.sections[0]);
+    folder.write("trace.pt", &[packets.bytes, end.bytes].concat());
+    folder.write("code", &elf::file(section, section.address));
+
+    let [trace, binary] = ["trace.pt", "code"].map(|name| folder.file(name));
+    let flags = ["--show=tree", "--depth=2", "--format=jsonl"];
+    let ran = run(&[
+        ["flow", trace.as_str(), "--elf", binary.as_str()].as_slice(),
+        flags.as_slice(),
+    ]
+    .concat());
+    ran.says(0, "the limit of 1048576 paths of calls was reached");
+    let keys = ["function", "calls", "self_instructions", "instructions"];
+    let rows = ran.rows().into_iter();
+    let rows = rows.map(|row| keys.map(|key| row[key].to_string()).join(" "));
+    // Two of the eight instructions of `main` are those of `over`.
+    let expected = [
+        r#""main" 0 8 2097156"#,
+        r#""a1" 1 3 1048573"#,
+        r#""b1" 1 3 1048573"#,
+        r#""last" 2 2 2"#,
+    ];
+    assert_eq!(Vec::from_iter(rows), expected);
 }
