@@ -1,7 +1,8 @@
 //! The commands in README.md and under docs/.
 //!
-//! A `console` block runs, and must print what it shows. Elsewhere the paths are mostly made up, so
-//! a command only has to get past the argument parser.
+//! A `console` block runs, and must print what it shows. So do the README's commands that a bundled
+//! sample can serve. Elsewhere the paths are mostly made up, so a command only has to get past the
+//! argument parser.
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::symlink;
@@ -9,10 +10,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::{env, fs};
 
-use crate::support::{PROGRAM, run};
+use crate::support::{PROGRAM, run, sample};
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 const ELISION: &str = "...";
+/// The reader's own trace in the README. The kernel sample stands in for it.
+const OWN_TRACE: &str = "~/lttng-traces/run";
 
 struct Example<'a> {
     line: usize,
@@ -118,6 +121,20 @@ fn fits(shown: &[&str], printed: &[&str]) -> bool {
     }
 }
 
+/// Whether each line of `shown` is among `printed`, in that order, but for the words that it elides.
+fn is_excerpt(shown: &str, printed: &str) -> bool {
+    let mut printed = printed.lines();
+    shown.lines().all(|line| {
+        let words = Vec::from_iter(line.split(' '));
+        let start = line.split(ELISION).next().unwrap_or_default();
+        printed.any(|it| it.starts_with(start) && fits(&words, &Vec::from_iter(it.split(' '))))
+    })
+}
+
+fn readme() -> String {
+    fs::read_to_string(Path::new(ROOT).join("README.md")).unwrap()
+}
+
 fn shell(command: &str, folder: &Path, variables: &BTreeMap<&str, &str>) -> Output {
     let programs = Path::new(PROGRAM).parent().unwrap();
     let path = format!("{}:{}", programs.display(), env::var("PATH").unwrap());
@@ -170,6 +187,65 @@ fn console_blocks_print_what_they_show() {
 }
 
 #[test]
+fn the_readmes_commands_work_on_the_samples() {
+    let (page, folder) = (readme(), tempfile::tempdir().unwrap());
+    let home = folder.path();
+    symlink(Path::new(ROOT).join("samples"), home.join("samples")).unwrap();
+    fs::create_dir(home.join("lttng-traces")).unwrap();
+    symlink(sample(), home.join("lttng-traces/run")).unwrap();
+    let mut variables = BTreeMap::from([("HOME", home.to_str().unwrap())]);
+    let mut ran = 0;
+    for Example { line, command, .. } in examples(&page) {
+        variables.extend(assignment(command));
+        let words = commands(command).remove(0);
+        let words: Vec<&str> = words.iter().map(String::as_str).collect();
+        let is_sample =
+            |word: &str| word == OWN_TRACE || word == "$T" || word.starts_with("samples/");
+        let can_run = match words.as_slice() {
+            // The first does not end, and the second is another program.
+            ["sillage", "view" | "sql", ..] => false,
+            ["sillage", "explain", ..] => true,
+            ["sillage", arguments @ ..] => arguments.iter().copied().any(is_sample),
+            _ => false,
+        };
+        if !can_run {
+            continue;
+        }
+        let output = shell(command, home, &variables);
+        let result = match words.iter().position(|&word| word == "-o") {
+            Some(at) => fs::read(home.join(words[at + 1])).unwrap_or_default(),
+            None => output.stdout,
+        };
+        assert!(
+            output.status.success() && !result.is_empty(),
+            "README.md:{line}: $ {command}\n{}({})",
+            String::from_utf8_lossy(&output.stderr),
+            output.status
+        );
+        ran += 1;
+    }
+    assert!(ran >= 12, "only {ran} commands were found");
+}
+
+/// Each `text` block follows a paragraph that starts with its command.
+#[test]
+fn the_readmes_excerpts_are_from_the_kernel_sample() {
+    let (page, mut compared) = (readme(), Vec::new());
+    for (at, fence) in page.match_indices("\n\n```text\n") {
+        let (_, paragraph) = page[..at].rsplit_once("\n\n").unwrap();
+        let command = paragraph.split('`').nth(1).expect("a command");
+        let (shown, _) = page[at + fence.len()..].split_once("```").unwrap();
+        let printed = run(&[command, sample()]).text();
+        assert!(
+            is_excerpt(shown, &printed),
+            "`{command}` does not print:\n{shown}"
+        );
+        compared.push(command);
+    }
+    assert_eq!(compared, ["why", "print"]);
+}
+
+#[test]
 fn other_commands_get_past_the_parser() {
     let (mut parsed, mut faults) = (0, Vec::new());
     for (name, page) in pages() {
@@ -204,6 +280,11 @@ fn a_wrong_page_would_be_noticed() {
     assert!(!fits(&["a", "c"], &printed));
     assert!(!fits(&["a", "b"], &printed));
     assert!(!fits(&[ELISION, "b", ELISION, "a", ELISION], &printed));
+    let lines = "a b c d\ne\n  f g";
+    assert!(is_excerpt("a ... c ...\n  f g", lines));
+    for wrong in ["a b", "a ... c", "f g", "e\na ..."] {
+        assert!(!is_excerpt(wrong, lines), "{wrong}");
+    }
     assert_eq!(
         commands("cat x | sillage print -w 'a > 1' # all"),
         [vec!["cat", "x"], vec!["sillage", "print", "-w", "a > 1"]]
