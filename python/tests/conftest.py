@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -12,6 +13,7 @@ ROOT = Path(__file__).parents[2]
 PROGRAM = os.environ.get("SILLAGE", ROOT / "target/debug/sillage")
 SETS = Path(os.environ["SILLAGE_SETS"])
 KERNEL = SETS / "linux/lttng-kernel-workload"
+KERNEL_SAMPLE = ROOT / "samples/lttng-kernel-workload.tar.xz"
 FLOW = ROOT / "samples/intel-pt-synthesized.tar.xz"
 # One of each format that has thread switches.
 TRACES = {
@@ -37,6 +39,12 @@ def data(*arguments, status=0):
 
 def sql(query, *traces, status=0):
     return data("sql", query, *traces, status=status)["rows"]
+
+
+def documented():
+    """The code of each Python block in docs/python.md."""
+    page = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+    return re.findall(r"^```python\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
 
 
 def write_trace(folder, declarations, stream):

@@ -9,7 +9,7 @@ import polars
 import pyarrow
 import pyarrow.parquet
 import pytest
-from conftest import FLOW, KERNEL, ROOT, SETS, data, run, sql, write_trace
+from conftest import FLOW, KERNEL, KERNEL_SAMPLE, ROOT, SETS, data, documented, run, sql, write_trace
 
 import sillage_trace
 
@@ -142,6 +142,16 @@ def test_an_example(name, arguments, words, tmp_path):
     )
     assert words in done.stdout, done.stderr
     assert all((tmp_path / file).read_bytes().startswith(b"\x89PNG") for file in arguments[1:])
+
+
+def test_the_manuals_first_block():
+    code, _ = documented()
+    done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    rows = data("print", KERNEL_SAMPLE, "-e", "syscall_exit_openat", "-w", "ret == ENOENT")["rows"]
+    expected = [f"{row['time_ns']} {row['thread']} -2 {row['meanings']['ret']}" for row in rows]
+    assert done.stdout.splitlines() == expected
+    assert done.stdout.count(" wl-errors -2 ENOENT") == 37
 
 
 def test_a_trace_outlasts_a_change_of_folder(monkeypatch, tmp_path):

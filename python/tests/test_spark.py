@@ -1,10 +1,11 @@
 """Spark itself, with two executor processes."""
 
 import os
+import shutil
 import sys
 
 import pytest
-from conftest import KERNEL, TRACES, data, sql
+from conftest import KERNEL, KERNEL_SAMPLE, TRACES, data, documented, sql
 from pyspark.sql import SparkSession
 
 import sillage_trace.spark
@@ -61,3 +62,18 @@ def test_a_column_means_the_same_for_each_tracer(spark):
         *sql("SELECT 0 AS woken, sum(tid) AS wakers FROM sched_waking", TRACES["perf"]),
         *sql("SELECT count(tid) AS woken, sum(event_tid) AS wakers FROM sched_waking", KERNEL),
     ]
+
+
+def test_the_manuals_block(spark, tmp_path, capsys):
+    _, code = documented()
+    for name in ["a.tar.xz", "b.tar.xz"]:
+        shutil.copyfile(KERNEL_SAMPLE, tmp_path / name)
+    exec(code.replace("/traces/", f"{tmp_path}/"), {"spark": spark})  # noqa: S102
+    lines = [line for line in capsys.readouterr().out.splitlines() if line.startswith("|")]
+    head, *shown = [[cell.strip() for cell in line.strip("|").split("|")] for line in lines]
+    # `show` prints twenty rows, and cuts a cell of over twenty characters.
+    assert (head, len(shown)) == (["host", "name", "sum(duration_ns)"], 20)
+    sums = sql("SELECT name, 2 * sum(duration_ns) AS ns FROM syscalls GROUP BY name", KERNEL_SAMPLE)
+    expected = {row["name"]: "NULL" if row["ns"] is None else str(row["ns"]) for row in sums}
+    found = {name: ns for _, name, ns in shown if not name.endswith("...")}
+    assert found == {name: expected[name] for name in found}
