@@ -8,7 +8,7 @@ use wildmatch::WildMatch;
 
 use crate::System;
 use crate::condition::{Condition, Predicate};
-use crate::names::{Life, NamePattern, Names};
+use crate::names::{Life, NamePattern, Names, no_such_thread};
 
 /// An event must pass each part that is given, and one item of each list.
 #[derive(Clone, Debug, Default)]
@@ -215,10 +215,8 @@ impl Matcher {
                 _ if threads.names.len() > known => {}
                 Some(tid) => threads.ids.push(tid),
                 None => {
-                    let suggestion = did_you_mean(name, all.iter().map(String::as_str));
-                    self.hints.push(format!(
-                        "no thread in this trace ended with the name {name}{suggestion}"
-                    ));
+                    let known = all.iter().map(String::as_str);
+                    self.hints.push(no_such_thread(name, known));
                 }
             }
         }

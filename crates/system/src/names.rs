@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
-use sillage_model::{Batch, Event, Thread, ThreadName};
+use sillage_model::{Batch, Event, Thread, ThreadName, did_you_mean};
 use wildmatch::WildMatch;
 
 use crate::running::Running;
@@ -60,6 +60,15 @@ pub fn parse_id(text: &str) -> Option<i64> {
 /// Whether an RTOS's id is an address or has bit fields, rather than being a count.
 pub fn shows_in_hex(id: i64) -> bool {
     !(-0xffff..=0xffff).contains(&id)
+}
+
+/// What is said of a `--thread` that fits none. `names` are those that the threads ended with.
+pub fn no_such_thread<'a>(choice: &str, names: impl IntoIterator<Item = &'a str>) -> String {
+    if parse_id(choice).is_some() {
+        return format!("no thread in this trace has the id {choice}");
+    }
+    let suggestion = did_you_mean(choice, names);
+    format!("no thread in this trace ended with the name {choice}{suggestion}")
 }
 
 impl Names {

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use clap::Args;
 use sillage_analysis::Selection;
-use sillage_model::{Severity, did_you_mean};
+use sillage_model::Severity;
 use sillage_render::Times;
-use sillage_system::{Filter, NamePattern, System, ThreadChoice};
+use sillage_system::{Filter, NamePattern, System, ThreadChoice, no_such_thread};
 use sillage_timeline::{Missing, Timeline, Topic, Totals, Track, TrackId, TrackKind};
 
 use super::reading::{self, Reading};
@@ -149,10 +149,8 @@ pub fn find<Id: Copy>(threads: &[(Id, &Track)], choice: &str) -> Result<Vec<Id>,
             .map(|&(id, _)| id),
     );
     if found.is_empty() {
-        let suggestion = did_you_mean(choice, threads.iter().map(|(_, track)| track.name.as_str()));
-        return Err(format!(
-            "no thread in this trace has the id or the last name {choice}{suggestion}"
-        ));
+        let names = threads.iter().map(|(_, track)| track.name.as_str());
+        return Err(no_such_thread(choice, names));
     }
     Ok(found)
 }

@@ -13,6 +13,7 @@ const DISCARDED: &str = concat!(
     env!("CARGO_MANIFEST_DIR"),
     "/../../samples/lttng-discarded.tar.xz"
 );
+const STACKS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/stacks.dat");
 const TRACE_DAT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/events.dat");
 
 /// A bare stream of Intel PT beside a trace's other files. Returns its path.
@@ -207,4 +208,18 @@ fn bare_packets_are_not_told_to_get_a_map() {
     let folder = Trace::ticks();
     let ran = run(&["plot", &add_packets(&folder), "-o-"]);
     ran.says(2, "to record that: perf record -e intel_pt//u");
+}
+
+#[test]
+fn an_unknown_name_has_the_same_words_everywhere() {
+    for command in [
+        &["print", STACKS][..],
+        &["report", "threads", STACKS],
+        &["report", "latency", STACKS],
+        &["report", "profile", STACKS],
+        &["flow", FLOW_SAMPLE],
+    ] {
+        let ran = run(&[command, &["--thread=nobody"]].concat());
+        ran.says(0, "no thread in this trace ended with the name nobody");
+    }
 }

@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use sillage_model::{Event, did_you_mean};
-use sillage_system::{Map, NamePattern, System, ThreadChoice, parse_id};
+use sillage_model::Event;
+use sillage_system::{Map, NamePattern, System, ThreadChoice, no_such_thread, parse_id};
 use sillage_timeline::{Timeline, Track, TrackId, TrackKind};
 
 pub(crate) struct Threads {
@@ -98,10 +98,7 @@ impl Chosen {
             let names: HashSet<_> = threads.map(|(_, track)| track.name.as_str()).collect();
             let mut names = Vec::from_iter(names);
             names.sort_unstable();
-            let suggestion = did_you_mean(wanted, names);
-            self.hints.push(format!(
-                "no thread in this trace ended with the name {wanted}{suggestion}"
-            ));
+            self.hints.push(no_such_thread(wanted, names));
         }
         self.tracks.extend(found);
         self.names.push(pattern);

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use sillage_flow::{Choice, Flow, Task};
 use sillage_model::words::count;
-use sillage_model::{Recording, Severity, did_you_mean};
+use sillage_model::{Recording, Severity};
 use sillage_render::flow::{thread_label, thread_name};
 use sillage_render::{TimeStyle, Times};
-use sillage_system::{NamePattern, ThreadChoice};
+use sillage_system::{NamePattern, ThreadChoice, no_such_thread};
 
 use crate::range::RangeArgs;
 use crate::report::{self, Failure};
@@ -100,9 +100,7 @@ fn tasks(wanted: &[String], flow: &Flow) -> Vec<Task> {
             chosen.extend(i32::try_from(*tid).map(Task::alone));
         }
         if chosen.len() == before {
-            let suggestion = did_you_mean(wanted, names.iter().map(String::as_str));
-            let message =
-                format!("no thread in this trace has the id or the last name {wanted}{suggestion}");
+            let message = no_such_thread(wanted, names.iter().map(String::as_str));
             report::say(Severity::Warning, &message);
         }
     }
