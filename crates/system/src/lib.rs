@@ -26,7 +26,7 @@ pub use coverage::Coverage;
 pub use files::join;
 pub use filter::{Filter, FilterError, Matcher, ThreadChoice};
 pub use map::{Map, Role};
-pub use names::{NamePattern, no_such_thread, parse_id, shows_in_hex};
+pub use names::{NamePattern, has_any_thread, no_such_thread, parse_id, shows_in_hex};
 pub use selection::{Selection, Trackers};
 pub use summary::Summary;
 pub use system::{Assumptions, Misfit, System};

@@ -71,6 +71,24 @@ pub fn no_such_thread<'a>(choice: &str, names: impl IntoIterator<Item = &'a str>
     format!("no thread in this trace ended with the name {choice}{suggestion}")
 }
 
+/// Whether a thread with one of these ids runs or is named. It may read the whole recording twice.
+pub fn has_any_thread(system: &System, ids: &[i64]) -> bool {
+    let (mut merge, mut running) = (system.recording.merge(|_| None, None), Running::new(system));
+    let mut batch = Batch::default();
+    while merge.fill(&mut batch) {
+        running.attach(system, &mut batch);
+        for row in &batch.rows {
+            let event = batch.event(row, system.classes());
+            let tid = event.thread().and_then(|thread| thread.tid);
+            if tid.is_some_and(|tid| ids.contains(&tid)) {
+                return true;
+            }
+        }
+    }
+    let named = Names::find(system, &["*"]).lives;
+    named.iter().any(|life| ids.contains(&life.tid))
+}
+
 impl Names {
     /// Reads the whole recording: a thread's last name is known only at the end.
     pub fn find(system: &System, wanted: &[&str]) -> Self {

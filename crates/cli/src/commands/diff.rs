@@ -16,8 +16,8 @@ use sillage_system::NamePattern;
 use super::flow::{BareArgs, Weight};
 use super::reading::{self, Reading, history_failed};
 use super::rows::{self, RowArgs};
-use super::table;
 use super::totals::PairArgs;
+use super::{outside, table};
 use crate::Outcome;
 use crate::args::{Format, Output, TimeArgs, existing};
 use crate::console::Console;
@@ -225,7 +225,13 @@ impl Diff {
         let mut run = reading
             .run(|pass| diff::measure(pass, &selection, &pairs, &is_wanted))
             .map_err(history_failed)?;
-        functions::add_samples(&mut run, &system, &self.rows.filter(&system, &times)?, jobs)?;
+        let filter = self.rows.filter(&system, &times)?;
+        functions::add_samples(&mut run, &system, &filter, jobs)?;
+        if run.amounts.is_empty()
+            && let Some(cause) = outside::cause(&system, &filter, &times, jobs)
+        {
+            report::say(Severity::Note, &format!("{}: {cause}", path.display()));
+        }
         let status = reading.status.max(report::show_code_notices(&system));
         if run.losses > 0 {
             let places = count(run.losses as u64, "place");

@@ -12,6 +12,7 @@ pub mod info;
 pub mod init;
 pub mod lint;
 mod maps;
+mod outside;
 pub mod perf_script;
 pub mod plot;
 pub mod print;

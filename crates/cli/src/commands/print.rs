@@ -11,6 +11,7 @@ use sillage_render::escape::json_for_terminal;
 use sillage_render::{CsvRows, JsonRows, JsonStyle, Readable, ReadableStyle, Times};
 use sillage_system::{Filter, Matcher, Selection, System};
 
+use super::outside;
 use crate::Outcome;
 use crate::args::{Format, Output, TimeArgs, Traces};
 use crate::console::Console;
@@ -257,9 +258,6 @@ fn why_empty(system: &System, filter: &Filter, times: &Times, jobs: usize) -> Op
         .filter(|&(class, _)| by_name.as_ref().is_ok_and(|m| m.may_match(class)));
     let named: u64 = named.map(|(_, count)| count).sum();
     let has_range = filter.begin.is_some() || filter.end.is_some();
-    let is_outside = |&(first, last): &(i64, i64)| {
-        filter.begin > Some(last) || filter.end.is_some_and(|end| end <= first)
-    };
     if summary.events == 0 && super::info::instructions::are_in(&system.recording) {
         return None;
     }
@@ -267,24 +265,12 @@ fn why_empty(system: &System, filter: &Filter, times: &Times, jobs: usize) -> Op
         "this trace has metadata but no stream, and so no events".into()
     } else if summary.events == 0 {
         "this trace has no events".into()
-    } else if has_range && summary.span.is_none() {
-        "no event is in that range: this trace's events have no time".into()
-    } else if let Some((first, last)) = summary.span.filter(is_outside) {
-        format!(
-            "no event is in that range: the trace runs from {} to {}",
-            times.text(first, true),
-            times.text(last, true)
-        )
-    } else if !filter.cpus.is_empty() && !filter.cpus.iter().any(|cpu| summary.cpus.contains(cpu)) {
-        format!(
-            "no event is from that CPU: this trace has {}",
-            super::info::cpu_list(&summary)
-        )
+    } else if let Some(cause) = outside::range_or_cpus(&summary, filter, times) {
+        cause
     } else if named == 0 {
         format!("{} was enabled, but never came", filter.events.join(" or "))
-    } else if !filter.threads.is_empty() && !system.knows_threads() {
-        "no event matches --thread: this trace has no thread switches, and no tid or vtid context; --map names the switches of other tracers"
-            .into()
+    } else if let Some(cause) = outside::threads(system, filter) {
+        cause
     } else {
         let flags = [
             ("--thread", !filter.threads.is_empty()),

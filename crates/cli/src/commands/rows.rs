@@ -1,5 +1,6 @@
 //! The pass that `report` and `plot` share, and the rows that their filters choose.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use clap::Args;
@@ -9,6 +10,7 @@ use sillage_render::Times;
 use sillage_system::{Filter, NamePattern, System, ThreadChoice, no_such_thread};
 use sillage_timeline::{Missing, Timeline, Topic, Totals, Track, TrackId, TrackKind};
 
+use super::outside;
 use super::reading::{self, Reading};
 use crate::range::RangeArgs;
 use crate::report::{self, Failure};
@@ -38,6 +40,8 @@ pub struct Rows {
     pub is_rtos: bool,
     pub names_threads: bool,
     pub names_cpus: bool,
+    /// What to say if the trace has none of the CPUs that were asked for.
+    absent_cpus: Option<String>,
 }
 
 impl RowArgs {
@@ -118,6 +122,8 @@ impl RowArgs {
         let window = begin.unwrap_or(i64::MIN).max(timeline.begin)
             ..end.unwrap_or(i64::MAX).min(timeline.end);
         let (names_threads, names_cpus) = (!self.thread.is_empty(), !self.cpu.is_empty());
+        let mut known_cpus = cpu_numbers(&timeline);
+        known_cpus.extend(system.recording.streams.iter().filter_map(|it| it.cpu));
         Ok(Rows {
             timeline,
             totals,
@@ -127,8 +133,19 @@ impl RowArgs {
             is_rtos: system.is_rtos(),
             names_threads,
             names_cpus,
+            absent_cpus: outside::cpus(&self.cpu, &known_cpus),
         })
     }
+}
+
+/// Of the CPUs that have a row.
+pub fn cpu_numbers(timeline: &Timeline) -> BTreeSet<u32> {
+    let cpus = timeline
+        .tracks
+        .iter()
+        .filter(|it| it.kind == TrackKind::Cpu);
+    cpus.filter_map(|it| u32::try_from(it.number).ok())
+        .collect()
 }
 
 pub fn is_chosen(choice: &str) -> impl Fn(&Track) -> bool {
@@ -194,15 +211,11 @@ impl Rows {
             _ if begin == end => {
                 "this trace has no duration: its events are all at one time".into()
             }
-            _ if self.window.is_empty() => {
-                format!(
-                    "nothing is in that range: the trace runs from {} to {}",
-                    times.text(*begin, true),
-                    times.text(*end, true)
-                )
-            }
-            _ if self.cpus.is_empty() && !self.names_threads => "this trace has no such CPU".into(),
-            _ => "no thread passes the filters".into(),
+            _ if self.window.is_empty() => outside::range(*begin, *end, times),
+            _ => self
+                .absent_cpus
+                .clone()
+                .unwrap_or_else(|| "no thread passes the filters".into()),
         }
     }
 

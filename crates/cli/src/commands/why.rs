@@ -17,7 +17,7 @@ use sillage_system::System;
 use sillage_timeline::{Timeline, Track, TrackId, TrackKind};
 
 use super::reading::{self, Reading, history_failed};
-use super::{rows, shell};
+use super::{outside, rows, shell};
 use crate::Outcome;
 use crate::args::{Format, Output, TimeArgs, Traces};
 use crate::console::Console;
@@ -349,10 +349,7 @@ impl Page<'_> {
         match rows::why_no_threads(timeline) {
             Some(cause) => notes = vec![cause],
             None if window.is_empty() => {
-                notes = vec![format!(
-                    "nothing is in that range: the trace runs from {}",
-                    self.span(&(timeline.begin..timeline.end))
-                )];
+                notes = vec![outside::range(timeline.begin, timeline.end, self.times)];
             }
             None if findings.is_empty() => {
                 notes.insert(0, "no thread is seen to wait long for a CPU, a lock or a disk; --thread explains any one of them".into());

@@ -223,3 +223,45 @@ fn an_unknown_name_has_the_same_words_everywhere() {
         ran.says(0, "no thread in this trace ended with the name nobody");
     }
 }
+
+#[test]
+fn a_filter_outside_the_trace_has_the_same_cause_everywhere() {
+    for (flag, cause) in [
+        (
+            "--cpu=99",
+            "nothing is from that CPU: this trace has CPUs 0-2\n",
+        ),
+        (
+            "--begin=+999s",
+            "nothing is in that range: the trace runs from 62.066360322 to 62.098292819\n",
+        ),
+        (
+            "--thread=999999",
+            "no thread in this trace has the id 999999\n",
+        ),
+    ] {
+        run(&["print", STACKS, flag]).says(0, cause);
+        run(&["diff", STACKS, STACKS, flag]).says(0, cause);
+        run(&["plot", STACKS, "-o-", flag]).says(2, cause);
+        for kind in "threads latency syscalls irqs io locks spans profile".split(' ') {
+            run(&["report", kind, STACKS, flag]).says(0, cause);
+        }
+    }
+    let ran = run(&["report", "syscalls", Trace::ticks().path(), "--thread=1"]);
+    ran.says(0, "this trace has no thread switches, and no tid");
+}
+
+#[test]
+fn a_filter_within_the_trace_is_not_blamed() {
+    let ran = run(&[
+        "report",
+        "irqs",
+        sample(),
+        "--cpu=0",
+        "--begin=+1s",
+        "--name=nothing",
+    ]);
+    ran.says(0, "no case passes the filters");
+    let ran = run(&["print", sample(), "--thread=236", "--cpu=3", "--end=+1ns"]);
+    ran.says(0, "no event matches --thread and --cpu and the time range");
+}

@@ -179,7 +179,7 @@ fn an_empty_result_says_why() {
     let trace = turns("worker", 4);
     for (flag, why) in [
         ("--thread=wroker", "worker"),
-        ("--cpu=9", "this trace has no such CPU"),
+        ("--cpu=9", "nothing is from that CPU: this trace has "),
         ("--begin=+1s", "nothing is in that range"),
     ] {
         let ran = report_of(&trace, "threads", &[flag]);

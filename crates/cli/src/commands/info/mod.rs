@@ -3,6 +3,7 @@
 pub mod instructions;
 mod next;
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use clap::Args;
@@ -126,8 +127,8 @@ impl Info {
 }
 
 /// Such as `CPUs 0-3, 8`.
-pub fn cpu_list(summary: &Summary) -> String {
-    let cpus: Vec<_> = summary.cpus.iter().copied().collect();
+pub fn cpu_list(cpus: &BTreeSet<u32>) -> String {
+    let cpus: Vec<_> = cpus.iter().copied().collect();
     let run = |run: &[u32]| {
         if let [first, .., last] = run {
             format!("{first}-{last}")
@@ -273,7 +274,7 @@ impl Facts<'_> {
         let cpus = if summary.cpus.is_empty() {
             String::new()
         } else {
-            format!(", on {}", cpu_list(summary))
+            format!(", on {}", cpu_list(&summary.cpus))
         };
         let kinds = count(summary.event_counts(self.system).len() as u64, "kind");
         write_row(

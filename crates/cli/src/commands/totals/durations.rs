@@ -14,13 +14,13 @@ use sillage_model::words::{count, duration, number};
 use sillage_model::{Severity, did_you_mean};
 use sillage_render::Times;
 use sillage_render::escape::for_terminal;
-use sillage_system::{NamePattern, System};
+use sillage_system::{Filter, NamePattern, System};
 
 use super::{Report, Sort};
 use crate::Outcome;
 use crate::args::{Format, Output};
 use crate::commands::reading::{self, Reading};
-use crate::commands::{rows, table};
+use crate::commands::{outside, rows, table};
 use crate::console::Console;
 use crate::data::Rows;
 use crate::report::{self, Failure};
@@ -107,10 +107,15 @@ pub fn run(arguments: Report, kind: Kind) -> Outcome {
     };
     let mut reading = Reading::new(&system, &times, arguments.input.jobs.count());
     let mut chosen = None;
+    let mut unchecked: &[String] = &[];
     if !threads.is_empty() {
         // Which threads end with a name is known only after a pass, in which nothing is summed.
         request.selection.window = 0..0;
         let cast = reading.run(|pass| request.run(pass)).cast;
+        // In a trace without threads, `chosen` warns of none.
+        if cast.threads().is_empty() {
+            unchecked = threads;
+        }
         chosen = Some(
             threads
                 .iter()
@@ -145,7 +150,11 @@ pub fn run(arguments: Report, kind: Kind) -> Outcome {
     };
     page.write(&request.selection)?;
     let is_empty = figures.tables.iter().all(|table| table.rows.is_empty());
-    if is_empty && (!name.is_empty() || request.selection != Selection::default()) {
+    let cause =
+        is_empty.then(|| why_outside(&reading, &request.selection, unchecked, &figures.cast));
+    if let Some(cause) = cause.flatten() {
+        report::say(Severity::Note, &cause);
+    } else if is_empty && (!name.is_empty() || request.selection != Selection::default()) {
         request.names.clear();
         let unnamed = (!name.is_empty()).then(|| reading.run(|pass| request.run(pass)).tables);
         let known = unnamed
@@ -176,6 +185,28 @@ pub fn run(arguments: Report, kind: Kind) -> Outcome {
         reading.status = reading.status.max(report::show_code_notices(&system));
     }
     Ok(reading.status)
+}
+
+/// What the selection or `threads` ask for that the trace does not have.
+fn why_outside(
+    reading: &Reading<'_>,
+    selection: &Selection,
+    threads: &[String],
+    cast: &Cast,
+) -> Option<String> {
+    let mut filter = Filter {
+        threads: threads.iter().map(|it| it.as_str().into()).collect(),
+        begin: Some(selection.window.start).filter(|&it| it != i64::MIN),
+        end: Some(selection.window.end).filter(|&it| it != i64::MAX),
+        is_raw: true,
+        ..Filter::default()
+    };
+    // A timeline may have a CPU even though the events have no CPU numbers.
+    let known = rows::cpu_numbers(&cast.timeline);
+    if !selection.cpus.iter().any(|cpu| known.contains(cpu)) {
+        filter.cpus.clone_from(&selection.cpus);
+    }
+    outside::cause(reading.system, &filter, reading.times, reading.jobs)
 }
 
 impl Sort {

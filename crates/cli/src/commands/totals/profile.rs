@@ -10,14 +10,15 @@ use serde_json::json;
 use sillage_model::Severity;
 use sillage_model::words::count;
 use sillage_profile::{Amount, Pass, Profile, Row};
+use sillage_render::Times;
 use sillage_render::escape::for_terminal;
-use sillage_system::{Matcher, System};
+use sillage_system::{Filter, Matcher, System};
 
 use super::{Report, Sort};
 use crate::Outcome;
 use crate::args::{Format, Output};
 use crate::commands::info::instructions;
-use crate::commands::plot;
+use crate::commands::{outside, plot};
 use crate::console::Console;
 use crate::destination::Destination;
 use crate::progress::Progress;
@@ -36,6 +37,7 @@ const COLUMNS: &[&str] = &[
     "total_samples",
 ];
 const EVENTS_LISTED: usize = 8;
+const NO_SAMPLE: &str = "no sample was recorded, or none passes the filters";
 
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Profile")]
@@ -101,11 +103,12 @@ pub fn run(report: Report) -> Outcome {
     let mut status = report::show_briefly(&notices);
     (matcher.hints.iter()).for_each(|hint| report::say(Severity::Warning, hint));
 
+    let jobs = report.input.jobs.count();
     let pass = Pass {
         matcher: &matcher,
         keep: &|_| true,
         has_inlined: !arguments.no_inline,
-        jobs: report.input.jobs.count(),
+        jobs,
     };
     let (mut progress, mut losses) = (Progress::new(system.recording.bytes(), true), 0);
     let profiles = sillage_profile::gather(&system, &pass, |batch| {
@@ -154,7 +157,7 @@ pub fn run(report: Report) -> Outcome {
             destination.write(&svg)?;
         }
         (Some(Form::Svg), None) => {
-            let cause = why_empty(&system, &matcher);
+            let cause = why_empty(&system, &filter, &matcher, &times, jobs);
             return Err(Failure::Usage(format!("nothing to draw: {cause}")));
         }
     }
@@ -163,7 +166,10 @@ pub fn run(report: Report) -> Outcome {
         report::show_briefly(&pointers);
     }
     match &profiles[..] {
-        [] => report::say(Severity::Note, &why_empty(&system, &matcher)),
+        [] => report::say(
+            Severity::Note,
+            &why_empty(&system, &filter, &matcher, &times, jobs),
+        ),
         [_] => {}
         [first, others @ ..] => {
             let (first, others) = (first.event, list(others));
@@ -185,7 +191,13 @@ fn list(profiles: &[Profile<'_>]) -> String {
     all.join(", ")
 }
 
-fn why_empty(system: &System, matcher: &Matcher) -> String {
+fn why_empty(
+    system: &System,
+    filter: &Filter,
+    matcher: &Matcher,
+    times: &Times,
+    jobs: usize,
+) -> String {
     let classes = system.classes().iter().enumerate();
     let with_stacks: Vec<_> = classes
         .filter(|(_, it)| sillage_profile::has_stacks(system, it))
@@ -203,7 +215,9 @@ fn why_empty(system: &System, matcher: &Matcher) -> String {
         {
             format!("no event of that name has stacks, as {} does", class.name)
         }
-        Some(_) => "no sample was recorded, or none passes the filters".into(),
+        // A hint has given the cause already.
+        Some(_) if !matcher.hints.is_empty() => NO_SAMPLE.into(),
+        Some(_) => outside::cause(system, filter, times, jobs).unwrap_or_else(|| NO_SAMPLE.into()),
     }
 }
 
