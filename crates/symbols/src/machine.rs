@@ -254,6 +254,7 @@ impl Machine {
             self.binaries
                 .iter()
                 .chain(self.kernel.modules.values().map(|it| &it.binary)),
+            !self.search.given().is_empty(),
         ));
         all.extend(
             self.foreign

@@ -1,6 +1,6 @@
 //! Why some addresses have no names, and what to do about it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use sillage_model::{Notice, Severity};
 
@@ -14,6 +14,15 @@ const WHERE: &str = "give the traced machine's root with --symfs DIR, or a file 
      output of `perf archive` in ~/.debug";
 const BY_NAME: &str = "the trace has no build id for it, so --elf FILE serves only if FILE has the same name; or \
      give the traced machine's root with --symfs DIR";
+
+/// How to supply the file. `has_given` says whether `--elf` named any.
+fn how_to_give(binary: &Binary, has_given: bool) -> &'static str {
+    if has_given && binary.build_id.is_none() {
+        BY_NAME
+    } else {
+        WHERE
+    }
+}
 
 fn other_build(recorded: &str, id: &[u8], file: &Elf) -> Notice {
     let own = match &file.build_id {
@@ -42,14 +51,17 @@ fn of_all(
     Some(Notice::new(severity, code, first, message))
 }
 
-pub fn of_binaries<'a>(binaries: impl Iterator<Item = &'a Binary>) -> Vec<Notice> {
+pub fn of_binaries<'a>(binaries: impl Iterator<Item = &'a Binary>, has_given: bool) -> Vec<Notice> {
     let mut all: Vec<Notice> = Vec::new();
-    let [mut missing, mut no_map, mut unchecked] = [const { BTreeSet::new() }; 3];
+    let [mut no_map, mut unchecked] = [const { BTreeSet::new() }; 2];
+    // By their help.
+    let mut missing = BTreeMap::<&'static str, BTreeSet<&str>>::new();
     for binary in binaries {
         let Some(parts) = binary.needed() else {
             continue;
         };
         let (found, path) = (&parts.found, binary.path.as_str());
+        let help = how_to_give(binary, has_given);
         if let Some(Some(Err(file))) = parts.dwarf.get() {
             let message = "its DWARF cannot be read, so source lines and inlined calls are missing";
             all.push(Notice::new(Severity::Warning, "bad-dwarf", file, message));
@@ -59,19 +71,21 @@ pub fn of_binaries<'a>(binaries: impl Iterator<Item = &'a Binary>) -> Vec<Notice
         } else if found.file.is_some() {
             unchecked.extend(found.is_unchecked.then_some(path));
         } else if let (Some(file), Some(id)) = (&found.other_build, &binary.build_id) {
-            all.push(other_build(path, id, file).with_help(WHERE));
+            all.push(other_build(path, id, file).with_help(help));
         } else if let Some(file) = &found.unreadable {
             let message = "not used: it is not a whole ELF file, or it may not be read";
-            all.push(Notice::new(Severity::Warning, "bad-binary", file, message).with_help(WHERE));
+            all.push(Notice::new(Severity::Warning, "bad-binary", file, message).with_help(help));
         } else {
-            missing.insert(path);
+            missing.entry(help).or_default().insert(path);
         }
     }
     all.sort_by(|a, b| (&a.path, &a.message).cmp(&(&b.path, &b.message)));
     all.dedup();
     let unnamed = "not found, so its functions have no names";
-    let missing = of_all(Severity::Warning, "binary-missing", &missing, unnamed);
-    all.extend(missing.map(|notice| notice.with_help(WHERE)));
+    for (help, paths) in missing {
+        let notice = of_all(Severity::Warning, "binary-missing", &paths, unnamed);
+        all.extend(notice.map(|notice| notice.with_help(help)));
+    }
     let unnamed = "not found, so code that the process generated has no names";
     let help =
         "have the runtime write it, as `node --perf-basic-prof` does, and put it beside the trace";
@@ -123,7 +137,6 @@ fn with_id(message: &str, id: Option<&[u8]>) -> String {
     })
 }
 
-/// `has_given` says whether `--elf` named any file.
 pub fn of_missing_code(binary: &Binary, has_given: bool) -> Notice {
     let found = binary.needed().map(|parts| &parts.found);
     let other = found.and_then(|found| found.other_build.as_ref());
@@ -138,7 +151,7 @@ pub fn of_missing_code(binary: &Binary, has_given: bool) -> Notice {
         ),
         Some(file) => (
             format!("{} does not hold the code that ran", file.path.display()),
-            WHERE,
+            how_to_give(binary, has_given),
         ),
         None => {
             let mut message = with_id(
@@ -148,11 +161,7 @@ pub fn of_missing_code(binary: &Binary, has_given: bool) -> Notice {
             if let Some(other) = other {
                 message += &format!("; {} is another build", other.path.display());
             }
-            if has_given && binary.build_id.is_none() {
-                (message, BY_NAME)
-            } else {
-                (message, WHERE)
-            }
+            (message, how_to_give(binary, has_given))
         }
     };
     Notice::new(Severity::Warning, "code-missing", &binary.path, message).with_help(help)

@@ -111,3 +111,28 @@ fn a_given_file_that_can_only_match_by_name_is_said_to() {
     assert!(!asks_for_the_name(None, false));
     assert!(!asks_for_the_name(Some(vec![0xaa, 1]), true));
 }
+
+#[test]
+fn missing_names_have_the_help_of_missing_code() {
+    let root = tempfile::tempdir().unwrap();
+    let search = crate::search::Search::new(within(root.path()));
+    let binaries = [("/plain", None), ("/with-id", Some(vec![0xaa, 1]))]
+        .map(|(path, id)| crate::binary::Binary::new(path.into(), id));
+    assert!(binaries.iter().all(|it| it.file(&search).is_none()));
+
+    let notices = crate::notices::of_binaries(binaries.iter(), true);
+    assert_eq!(notices.len(), 2);
+    for notice in notices {
+        let is_plain = notice.path == Path::new("/plain");
+        assert_eq!(notice.help.unwrap().contains("has the same name"), is_plain);
+    }
+    let mut notices = crate::notices::of_binaries(binaries.iter(), false);
+    assert_eq!(notices.len(), 1);
+    assert!(
+        !notices
+            .remove(0)
+            .help
+            .unwrap()
+            .contains("has the same name")
+    );
+}
