@@ -6,6 +6,8 @@ use crate::Picture;
 use crate::svg::{MARGIN, Svg, escape, put};
 
 const LINE: u32 = 15;
+/// Each further line of a meaning.
+const WRAPPED_LINE: u32 = 12;
 const COLUMN: u32 = 560;
 const CHARACTER_PIXELS: f64 = 4.8;
 
@@ -92,16 +94,52 @@ pub fn draw(picture: &Picture<'_>, top: u32, svg: &mut Svg) -> u32 {
                 *y + 1 + (12 - height) / 2
             );
             put!(svg, r#"<text x="{}" y="{}">{name}</text>"#, x + 28, *y + 11);
-            put!(
-                svg,
-                r#"<text x="{}" y="{}" font-size="10" class="faint">{}</text></g>"#,
-                x + 162,
-                *y + 11,
-                escape(first_sentence, room)
-            );
+            for (place, text) in wrap(first_sentence, room).iter().enumerate() {
+                if place > 0 {
+                    *y += WRAPPED_LINE;
+                }
+                put!(
+                    svg,
+                    r#"<text x="{}" y="{}" font-size="10" class="faint">{}</text>"#,
+                    x + 162,
+                    *y + 11,
+                    escape(text, usize::MAX)
+                );
+            }
+            put!(svg, "</g>");
             *y += LINE;
         }
         *y += 5;
     }
     bottoms.into_iter().max().unwrap_or(top)
+}
+
+/// Lines of at most `room` characters. Only a word that is longer than a line is broken.
+fn wrap(text: &str, room: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split_whitespace() {
+        let letters: Vec<char> = word.chars().collect();
+        for piece in letters.chunks(room.max(1)) {
+            match lines.last_mut() {
+                Some(line) if line.chars().count() + piece.len() < room => {
+                    line.push(' ');
+                    line.extend(piece);
+                }
+                _ => lines.push(piece.iter().collect()),
+            }
+        }
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::wrap;
+
+    #[test]
+    fn a_meaning_is_wrapped_and_loses_nothing() {
+        assert_eq!(wrap("one two three. ", 7), ["one two", "three."]);
+        assert_eq!(wrap("one two", 6), ["one", "two"]);
+        assert_eq!(wrap("a ééééé b", 4), ["a", "éééé", "é b"]);
+    }
 }

@@ -232,6 +232,21 @@ fn a_plot_has_the_chosen_threads_and_a_legend() {
 }
 
 #[test]
+fn a_plots_legend_is_whole_at_any_width() {
+    let trace = turns("worker", 4);
+    for width in ["--width=640", "--width=1144", "--width=1200"] {
+        let svg = trace.run("plot", &["-o-", width]).text();
+        let meanings = svg.lines().filter_map(|line| {
+            let (_, text) = line.split_once(r#"font-size="10" class="faint">"#)?;
+            text.strip_suffix("</text>")
+        });
+        let shown = Vec::from_iter(meanings).join(" ");
+        let loss = "that CPU was not yet or no longer recorded, or the file is damaged.";
+        assert!(shown.ends_with(loss) && !shown.contains('…'), "{shown}");
+    }
+}
+
+#[test]
 fn a_plot_replaces_an_older_one_but_never_its_input() {
     let trace = turns("worker", 4);
     let stream = trace.file("stream");
