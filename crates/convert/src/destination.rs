@@ -37,7 +37,9 @@ impl Destination {
             absolute.file_name(),
         ) {
             (Ok(real), ..) => Ok(real),
-            (_, Some(parent), Some(name)) => parent.canonicalize().map(|parent| parent.join(name)),
+            (_, Some(parent), Some(name)) => sillage_model::check_folder_path(parent)
+                .and_then(|()| parent.canonicalize())
+                .map(|parent| parent.join(name)),
             (error, ..) => error,
         };
         let real = real.map_err(|cause| {

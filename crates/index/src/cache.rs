@@ -51,6 +51,7 @@ impl<'a> Slot<'a> {
 
     /// A file that only its owner can read, and that goes away unless it is given to `keep`.
     pub fn create(&self) -> io::Result<(File, TempPath)> {
+        sillage_model::check_folder_path(self.folder)?;
         let mut folder = DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);

@@ -2,8 +2,30 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+/// Fails if a file is where `folder`, or one above it, would be. The system's own errors for that,
+/// such as "File exists", name neither the place nor the cause.
+pub fn check_folder_path(folder: &Path) -> io::Result<()> {
+    // With a slash at its end, a file's path names nothing.
+    let folder: PathBuf = folder.components().collect();
+    match folder.ancestors().find(|it| it.symlink_metadata().is_ok()) {
+        Some(found) if !found.is_dir() => {
+            let what = if found.exists() {
+                "a file"
+            } else {
+                "a broken link"
+            };
+            let message = format!(
+                "{} is {what}, and a folder is needed there",
+                found.display()
+            );
+            Err(io::Error::new(io::ErrorKind::NotADirectory, message))
+        }
+        _ => Ok(()),
+    }
+}
 
 /// Fills as much of `buffer` as the file still has, and returns how much that is.
 pub fn read_at(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {

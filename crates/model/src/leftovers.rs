@@ -63,6 +63,7 @@ impl TempFolder {
     }
 
     fn named(parent: &Path, prefix: &str) -> io::Result<Self> {
+        crate::check_folder_path(parent)?;
         remove_abandoned(parent, prefix);
         let mut builder = tempfile::Builder::new();
         builder.prefix(prefix).disable_cleanup(true);

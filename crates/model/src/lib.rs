@@ -37,7 +37,9 @@ pub use clock::{Clock, ClockLabel, NANOS_PER_SECOND, NO_TIME, Origin, Rounding};
 pub use code::{Code, Frame};
 pub use descriptors::{Descriptor, Descriptors};
 pub use event::{Event, EventClass, Field, Scope};
-pub use file::{Backlog, Content, most_open_files, read_at, read_text, read_unshrunk};
+pub use file::{
+    Backlog, Content, check_folder_path, most_open_files, read_at, read_text, read_unshrunk,
+};
 pub use gap::{Gap, GapKind};
 pub use gloss::{FieldGloss, Gloss};
 pub use harvest::{Chunks, Declarations, Harvest, LiveDecoder, Run, Urgency};

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::{Args, Command, CommandFactory};
 use clap_complete::Shell;
 use clap_mangen::Man;
+use sillage_model::check_folder_path;
 
 use super::{babeltrace2, perf_script};
 use crate::Outcome;
@@ -56,8 +57,9 @@ impl Manual {
     pub fn run(self) -> Outcome {
         let mut all = definition().disable_help_subcommand(true);
         all.build();
-        let written =
-            std::fs::create_dir_all(&self.output).and_then(|()| write_pages(&all, &self.output));
+        let written = check_folder_path(&self.output)
+            .and_then(|()| std::fs::create_dir_all(&self.output))
+            .and_then(|()| write_pages(&all, &self.output));
         written.map_err(|cause| {
             Failure::Usage(format!(
                 "cannot write in {}: {cause}",

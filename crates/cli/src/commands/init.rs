@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use sillage_layout::starter::FILES;
+use sillage_model::check_folder_path;
 use sillage_render::escape::for_terminal;
 
 use crate::Outcome;
@@ -54,7 +55,10 @@ impl Init {
     }
 
     fn write(&self, path: &Path, text: &str) -> io::Result<()> {
-        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        if let Some(folder) = path.parent() {
+            check_folder_path(folder)?;
+            fs::create_dir_all(folder)?;
+        }
         replace(path, self.force, |out| out.write_all(text.as_bytes()))
     }
 }

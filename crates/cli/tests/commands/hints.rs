@@ -265,3 +265,21 @@ fn a_filter_within_the_trace_is_not_blamed() {
     let ran = run(&["print", sample(), "--thread=236", "--cpu=3", "--end=+1ns"]);
     ran.says(0, "no event matches --thread and --cpu and the time range");
 }
+
+#[test]
+fn a_file_in_the_place_of_a_folder_is_named() {
+    let folder = Trace::ticks();
+    folder.write("file", b"");
+    let paths = ["file", "file/", "file/below"].map(|name| folder.file(name));
+    let [file, with_slash, below] = paths.each_ref().map(String::as_str);
+    for command in [
+        &["manual", "-o", file][..],
+        &["manual", "-o", with_slash],
+        &["manual", "-o", below],
+        &["init", file],
+        &["plot", RTEMS, "-o", below],
+        &["convert", RTEMS, "--to=ctf", "-o", below],
+    ] {
+        run(command).says(2, "/file is a file, and a folder is needed there");
+    }
+}

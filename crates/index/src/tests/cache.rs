@@ -253,6 +253,12 @@ fn a_cache_that_cannot_be_written_gives_a_notice() {
     fs::write(setup.path("cache"), "a file where the folder should be").unwrap();
     let (index, _) = setup.open(&setup.key(""));
     assert!(index.notice().unwrap().contains("cannot be kept in"));
+    assert!(
+        index
+            .notice()
+            .unwrap()
+            .contains("cache is a file, and a folder is needed there")
+    );
     assert!(everything(&index).is_ok());
 }
 
