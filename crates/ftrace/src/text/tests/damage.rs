@@ -92,6 +92,14 @@ fn a_whole_text_needs_no_last_line_end() {
 }
 
 #[test]
+fn a_cut_within_the_very_last_value_is_not_seen() {
+    let cut = &WAKING[..WAKING.find("target_cpu=00").unwrap() + "target_cpu=00".len()];
+    let text = format!("# entries-in-buffer/entries-written: 2/2\n{WAKING}{cut}");
+    assert_eq!(events(&text).len(), 2);
+    assert!(messages(&text).is_empty());
+}
+
+#[test]
 fn raw_text_is_refused_with_the_reason() {
     let notices = open("# tracer: nop\n152 3 23853831423 type: 350\n").notices;
     assert!(
