@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use sillage_system::System;
 use sillage_timeline::{Timeline, Track, TrackId, TrackKind};
 
+use crate::limits::Limit;
 use crate::names::{Name, Names};
 use crate::watch::{Lock, Subject};
 
@@ -25,6 +26,8 @@ pub enum ThreadId {
 /// All that a pass has learnt of who is who.
 pub struct Cast {
     pub timeline: Timeline,
+    /// Those of the timeline's warnings that are on an analysis's limits, which other passes lack.
+    pub limit_warnings: Vec<String>,
     pub(crate) bare: HashMap<ThreadId, Track>,
     pub(crate) names: Names,
     /// The futexes that were waited on as no mutex is.
@@ -78,6 +81,11 @@ impl Cast {
             }
             _ => track.label(),
         }
+    }
+
+    pub(crate) fn warn_of(&mut self, limit: Limit) {
+        self.timeline.warnings.push(limit.warning());
+        self.limit_warnings.push(limit.warning());
     }
 
     /// Whether it is an RTOS's idle thread. Linux's have no tracks.

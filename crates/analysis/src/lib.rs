@@ -7,6 +7,7 @@
 mod cast;
 pub mod diff;
 mod history;
+mod limits;
 pub mod listing;
 mod names;
 mod notes;

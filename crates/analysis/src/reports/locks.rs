@@ -8,14 +8,19 @@ use sillage_timeline::{Change, Recorder, State, TrackId};
 use super::table::{Heading, Layout, THREAD_COLUMNS};
 use super::{Cell, Column, Request, Summing, Table};
 use crate::cast::PerThread;
+use crate::limits::{Limit, or_in_tests};
 use crate::names::Name;
 use crate::stats::{Case, Detail, Tallies};
 use crate::watch::{Follower, Lock, Needs, OpenCall, Return, Seen, Shared, Start, Subject};
 use crate::{Cast, ThreadId};
 
 const EAGAIN: i64 = -11;
-/// Waits for the kernel's locks that are open at once. More means that their ends are not seen.
-const MOST_OPEN: usize = 1 << 17;
+/// More at once means that their ends are not seen.
+const OPEN_WAITS: Limit = Limit {
+    most: or_in_tests(1 << 17, 1 << 10),
+    things: "open waits for the kernel's locks",
+    consequence: "those that were open have no duration, even if their ends were recorded",
+};
 
 const COLUMNS: &[Column] = &[
     ("kind", Some("kind")),
@@ -219,7 +224,8 @@ impl Follower for Locks<'_> {
                     name,
                     address,
                 };
-                if self.in_kernel.len() >= MOST_OPEN {
+                if self.in_kernel.len() >= OPEN_WAITS.most {
+                    shared.passed.add(OPEN_WAITS);
                     self.in_kernel.clear();
                 }
                 if self.begin(key, now, thread) {

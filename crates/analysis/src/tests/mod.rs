@@ -2,6 +2,7 @@
 
 mod diff;
 mod files;
+mod limits;
 mod paths;
 mod reports;
 mod spans;

@@ -14,6 +14,7 @@ use sillage_system::System;
 use sillage_timeline::{Change, Scene, Service, Sink, State, Track, TrackId, TrackKind, Transfer};
 
 use crate::cast::PerThread;
+use crate::limits::Passed;
 use crate::names::{Name, Names};
 use crate::{Cast, ThreadId};
 use calls::Calls;
@@ -128,6 +129,7 @@ pub(crate) struct Shared<'a> {
     pub system: &'a System,
     pub names: Names,
     pub losses: Losses,
+    pub passed: Passed,
     pub plain_futexes: foldhash::HashSet<u64>,
     threads: PerThread<ThreadState>,
     bare: HashMap<ThreadId, Track>,
@@ -229,6 +231,7 @@ impl Pass<'_> {
                 system,
                 names,
                 losses: Losses::default(),
+                passed: Passed::default(),
                 plain_futexes: Default::default(),
                 threads: PerThread::default(),
                 bare: HashMap::default(),
@@ -245,16 +248,22 @@ impl Pass<'_> {
             bare,
             names,
             plain_futexes,
+            passed,
             ..
         } = watcher.shared;
-        Cast {
+        let mut cast = Cast {
             has_all_calls: crate::notes::has_all_calls(&timeline.missing, system),
             pools: Default::default(),
             timeline,
+            limit_warnings: Vec::new(),
             bare,
             names,
             plain_futexes,
+        };
+        for limit in passed.into_limits() {
+            cast.warn_of(limit);
         }
+        cast
     }
 }
 

@@ -44,8 +44,9 @@ pub(super) fn answer(trace: Trace<'_>, query: &Query) -> Result<Response> {
         bare,
     };
     let tables = report.tables.iter().filter(|table| !table.rows.is_empty());
+    let notes = Vec::from_iter(report.cast.limit_warnings.iter().chain(&report.notes));
     reply(
-        json!({ "tables": tables.map(|table| page.table(table)).collect::<Value>(), "notes": report.notes }),
+        json!({ "tables": tables.map(|table| page.table(table)).collect::<Value>(), "notes": notes }),
     )
 }
 
