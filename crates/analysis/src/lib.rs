@@ -11,6 +11,7 @@ mod limits;
 pub mod listing;
 mod names;
 mod notes;
+mod recent;
 pub mod reports;
 pub mod spans;
 mod stats;

@@ -147,7 +147,7 @@ impl<F: FnMut(Occasion, Transfer) + Send> Follower for Transfers<F> {
     }
 
     fn event(&mut self, seen: &Seen<'_>, shared: &mut Shared<'_>) {
-        if let Some((transfer, start, owner)) = self.0.event(seen) {
+        if let Some((transfer, start, owner)) = self.0.event(seen, &shared.passed) {
             let end = (!shared.losses.since(start, false)).then_some(transfer.completed);
             (self.1)(Occasion::new(start, end, owner), transfer);
         }

@@ -148,7 +148,7 @@ impl Follower for Io<'_> {
     }
 
     fn event(&mut self, seen: &Seen<'_>, shared: &mut Shared<'_>) {
-        if let Some((transfer, start, owner)) = self.requests.event(seen) {
+        if let Some((transfer, start, owner)) = self.requests.event(seen, &shared.passed) {
             self.add_request(transfer, start, owner, shared);
         }
     }

@@ -40,3 +40,28 @@ fn too_many_open_waits_for_locks_are_given_up_with_one_warning() {
         );
     }
 }
+
+#[test]
+fn only_a_request_that_loses_its_thread_is_warned_of() {
+    // Thread 1 asks, among requests that are merged into others, and thread 2 passes it on.
+    let report = |before, after| {
+        let before = repeated(before, "1 0 block_bio_queue dev=2 sector=#");
+        let after = repeated(after, "3 0 block_bio_queue dev=3 sector=#");
+        let script = format!(
+            "0 0 switch 0 0 1; {before} 2 0 block_bio_queue dev=1 sector=8; {after}
+            5 0 switch 1 2 2; 6 0 issue 1 8 8 W; 16 0 complete 1 8 8"
+        );
+        Trace::new(&script).report(Kind::Io)
+    };
+    for (before, after) in [(0, 1023), (1020, 500)] {
+        let kept = report(before, after);
+        assert_eq!(kept.tables[2].rows[0].name, "t1/1");
+        assert!(passed(&kept.cast).is_empty());
+    }
+    let lost = report(0, 1024);
+    assert_eq!(lost.tables[2].rows[0].name, "t2/2");
+    assert_eq!(
+        passed(&lost.cast),
+        ["1,024 requests to disks whose threads are remembered"]
+    );
+}

@@ -1,15 +1,20 @@
 //! Which thread asked for each request to a block device.
 
-use foldhash::HashMap;
 use sillage_model::{EventClass, Field, Scope};
 use sillage_system::System;
 use sillage_timeline::{Transfer, interrupt_flags, is_in_interrupt};
 
 use super::{Seen, Start};
 use crate::ThreadId;
+use crate::limits::{Limit, Passed, or_in_tests};
+use crate::recent::Recent;
 
-/// Requests that were merged into others never complete, so their owners are forgotten at this many.
-const MOST_OWNERS: usize = 1 << 17;
+/// Requests that were merged into others never complete, so their owners must be forgotten.
+const OWNERS: Limit = Limit {
+    most: or_in_tests(1 << 17, 1 << 10),
+    things: "requests to disks whose threads are remembered",
+    consequence: "a request may have no thread, or the one that only passed it on",
+};
 
 /// An event of a request.
 struct Stage {
@@ -32,7 +37,7 @@ pub struct Requests {
     /// By class.
     stages: Vec<Option<Stage>>,
     /// By trace, device and first sector.
-    owners: HashMap<(u32, i64, u64), ThreadId>,
+    owners: Recent<(u32, i64, u64), ThreadId>,
     /// What the trackers have just seen complete.
     pub completed: Option<(Transfer, Start)>,
 }
@@ -56,7 +61,7 @@ impl Requests {
         };
         Self {
             stages: system.classes().iter().map(stage).collect(),
-            owners: HashMap::default(),
+            owners: Recent::new(OWNERS),
             completed: None,
         }
     }
@@ -66,18 +71,20 @@ impl Requests {
     }
 
     /// The request that this event completes, and its thread.
-    pub fn event(&mut self, seen: &Seen<'_>) -> Option<(Transfer, Start, Option<ThreadId>)> {
+    pub fn event(
+        &mut self,
+        seen: &Seen<'_>,
+        passed: &Passed,
+    ) -> Option<(Transfer, Start, Option<ThreadId>)> {
         let stage = self.stages[seen.event.row.class as usize].as_ref()?;
         let [device, sector] =
             [&stage.device, &stage.sector].map(|it| seen.event.integer(it).unwrap_or(0));
         let key = |sector| (seen.start.trace, device as i64, sector);
         if let Some((transfer, start)) = self.completed.take() {
-            let owner = self.owners.remove(&key(transfer.sector));
+            let owner = self.owners.take(&key(transfer.sector), passed);
             return Some((transfer, start, owner));
         }
-        if self.owners.len() >= MOST_OWNERS {
-            self.owners.clear();
-        }
+        let key = key(sector as u64);
         // The thread that an interrupt has stopped did not ask for anything.
         match (
             stage.kind,
@@ -85,9 +92,9 @@ impl Requests {
                 seen.scene.service().is_none() && !is_in_interrupt(seen.event, stage.flags.as_ref())
             }),
         ) {
-            (StageKind::Made, Some(thread)) => _ = self.owners.insert(key(sector as u64), thread),
-            (StageKind::Passed, Some(thread)) => {
-                _ = self.owners.entry(key(sector as u64)).or_insert(thread)
+            (StageKind::Made, Some(thread)) => self.owners.insert(key, thread),
+            (StageKind::Passed, Some(thread)) if self.owners.get(&key, passed).is_none() => {
+                self.owners.insert(key, thread);
             }
             _ => {}
         }
