@@ -55,6 +55,10 @@ impl<K: Eq + Hash, V: Copy> Recent<K, V> {
         self.checked(key, value, passed)
     }
 
+    pub fn discard(&mut self, key: &K) {
+        self.entries.remove(key);
+    }
+
     fn checked(&self, key: &K, value: Option<V>, passed: &Passed) -> Option<V> {
         if value.is_none() && !self.forgotten.is_empty() {
             let (word, bit) = word_and_bit(key);

@@ -145,6 +145,7 @@ pub fn measure(
         window.end.saturating_sub(window.start).max(0) as u64,
         timeline.losses.len(),
     );
+    run.warnings.clone_from(&cast.limit_warnings);
     run.has_calls = (0..system.classes().len()).any(|class| system.is_call(class));
     run.has_switches = timeline
         .tracks

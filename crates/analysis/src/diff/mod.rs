@@ -77,6 +77,8 @@ pub struct Run {
     pub duration: u64,
     /// In how many places events are missing.
     pub losses: usize,
+    /// On the limits that its pass went past.
+    pub warnings: Vec<String>,
     /// Whether its tracer was set to record these.
     pub has_calls: bool,
     pub has_switches: bool,

@@ -16,12 +16,18 @@ use super::wakers::Wakers;
 use super::{Doing, InCall, Priority, Stretch, Waker};
 use crate::ThreadId;
 use crate::cast::PerThread;
+use crate::limits::{Limit, Passed, or_in_tests};
 use crate::names::Name;
+use crate::recent::Recent;
 use crate::watch::{Follower, Lock, Needs, OpenCall, Return, Seen, Shared, Start, Subject};
 
 /// A call that is never stopped and is shorter than this counts as plain running.
 const LONG_CALL_NS: i64 = 100_000;
-const MOST_OBJECTS: usize = 1 << 16;
+const OBJECTS: Limit = Limit {
+    most: or_in_tests(1 << 16, 1 << 10),
+    things: "mutexes and semaphores whose releases are remembered",
+    consequence: "a wait for one may lack its waker",
+};
 
 pub struct Recorder {
     pub log: Log,
@@ -32,7 +38,7 @@ pub struct Recorder {
     wakers: Wakers,
     tracks: PerThread<Now>,
     /// By trace and object, who released it last and when.
-    releases: HashMap<(u32, u64), (Waker, i64)>,
+    releases: Recent<(u32, u64), (Waker, i64)>,
 }
 
 #[derive(Default)]
@@ -87,7 +93,7 @@ impl Recorder {
             rules: system.classes().iter().enumerate().map(rule).collect(),
             wakers: Wakers::new(system.classes()),
             tracks: PerThread::default(),
-            releases: HashMap::default(),
+            releases: Recent::new(OBJECTS),
         }
     }
 
@@ -199,7 +205,7 @@ impl Recorder {
             })
         };
         match rule {
-            Rule::Clue(clue) => self.wakers.note(clue, seen),
+            Rule::Clue(clue) => self.wakers.note(clue, seen, &shared.passed),
             Rule::Switch(threads) => {
                 self.wakers.forget(seen);
                 for (thread, priority) in (threads.iter().flatten())
@@ -278,9 +284,6 @@ impl Recorder {
                 );
             }
             Rule::Release(object) => {
-                if self.releases.len() == MOST_OBJECTS {
-                    self.releases.clear();
-                }
                 let key = (seen.start.trace, event.integer(object)? as u64);
                 self.releases
                     .insert(key, (self.wakers.waker(seen, true), time));
@@ -290,8 +293,8 @@ impl Recorder {
     }
 
     /// An RTOS's thread has got the object that it waited for, so it was ready from its release on.
-    fn acquire(&mut self, thread: TrackId, object: (u32, u64)) -> Option<()> {
-        let (waker, time) = *self.releases.get(&object)?;
+    fn acquire(&mut self, thread: TrackId, object: (u32, u64), passed: &Passed) -> Option<()> {
+        let (waker, time) = self.releases.get(&object, passed)?;
         let last = self
             .log
             .last(thread)
@@ -395,14 +398,14 @@ impl Follower for Recorder {
     }
 
     #[inline]
-    fn returned(&mut self, exit: &Return<'_>, _: &Shared<'_>) {
+    fn returned(&mut self, exit: &Return<'_>, shared: &Shared<'_>) {
         let (ThreadId::Track(thread), Some(call)) = (exit.thread, exit.call) else {
             return;
         };
         if let (false, Subject::Lock(_, object), Some(0)) =
             (call.is_system_call, call.subjects[0], exit.result)
         {
-            self.acquire(thread, (call.start.trace, object));
+            self.acquire(thread, (call.start.trace, object), &shared.passed);
         }
         self.tracks.of_track(thread).lock = None;
         self.end_call(thread, call.start.time..exit.end.time, Some(call));

@@ -5,12 +5,18 @@ use sillage_model::{EventClass, Field, Scope};
 use sillage_timeline::{Service, TrackId, Transfer, interrupt_flags, is_in_interrupt};
 
 use super::Waker;
+use crate::limits::{Limit, Passed};
+use crate::recent::Recent;
 use crate::watch::{Seen, Start};
 
 /// Where no interrupt's entry and exit bound a completion or a packet, its wake-ups come within this.
 const REACH_NS: i64 = 1_000_000;
-/// Packets that leave the machine never arrive, so the senders are forgotten at this many.
-const MOST_PACKETS: usize = 1 << 12;
+/// Packets that leave the machine never arrive, so their senders must be forgotten.
+const PACKETS: Limit = Limit {
+    most: 1 << 12,
+    things: "packets whose senders are remembered",
+    consequence: "a wait for a packet from this machine may lack the thread that sent it",
+};
 
 pub enum Clue {
     TimerBegins,
@@ -57,7 +63,7 @@ pub struct Wakers {
     /// By trace and CPU, the latest last. An interrupt may come in the middle of a softirq's work.
     works: HashMap<(u32, Option<u32>), Vec<Work>>,
     /// By trace and buffer.
-    senders: HashMap<(u32, u64), (TrackId, i64)>,
+    senders: Recent<(u32, u64), (TrackId, i64)>,
     completed: Option<Transfer>,
     sees_timers_end: bool,
     /// By trace and CPU, the last handler or softirq to end, and when.
@@ -69,7 +75,7 @@ impl Wakers {
         Self {
             flags: classes.iter().map(interrupt_flags).collect(),
             works: HashMap::default(),
-            senders: HashMap::default(),
+            senders: Recent::new(PACKETS),
             completed: None,
             sees_timers_end: (classes.iter())
                 .filter(|it| matches!(Clue::of(it), Some(Clue::TimerBegins)))
@@ -119,7 +125,7 @@ impl Wakers {
         }
     }
 
-    pub fn note(&mut self, clue: &Clue, seen: &Seen<'_>) {
+    pub fn note(&mut self, clue: &Clue, seen: &Seen<'_>, passed: &Passed) {
         let packet = |buffer| {
             (
                 seen.start.trace,
@@ -132,18 +138,17 @@ impl Wakers {
             // A write that is flushed completes again, with no sectors, as part of the same work.
             Clue::Completion if self.completed.is_none() && self.work(seen).is_some() => return,
             Clue::Completion => self.completed.take().map(Waker::Disk),
-            Clue::Received(buffer) => Some(Waker::Packet(self.senders.remove(&packet(buffer)), 0)),
+            Clue::Received(buffer) => {
+                Some(Waker::Packet(self.senders.take(&packet(buffer), passed), 0))
+            }
             Clue::Sent(buffer) => {
-                if self.senders.len() == MOST_PACKETS {
-                    self.senders.clear();
-                }
                 // An answer that the kernel makes by itself is the doing of whoever sent the question.
                 match self.waker(seen, true) {
                     Waker::Thread(thread, time) | Waker::Packet(Some((thread, time)), _) => {
                         self.senders.insert(packet(buffer), (thread, time))
                     }
-                    _ => self.senders.remove(&packet(buffer)),
-                };
+                    _ => self.senders.discard(&packet(buffer)),
+                }
                 return;
             }
         };

@@ -1,8 +1,9 @@
 //! Traces at each limit and just past it. Those that take a long trace are lowered here.
 
-use super::{Trace, rows};
-use crate::Cast;
+use super::{Trace, rows, thread};
+use crate::diff::measure;
 use crate::reports::Kind;
+use crate::{Cast, Selection};
 
 /// `step` so many times, with another number from 100 on for each `#`.
 fn repeated(times: usize, step: &str) -> String {
@@ -63,5 +64,76 @@ fn only_a_request_that_loses_its_thread_is_warned_of() {
     assert_eq!(
         passed(&lost.cast),
         ["1,024 requests to disks whose threads are remembered"]
+    );
+}
+
+/// The first line on thread 1's `times`.
+fn told(trace: &Trace, times: std::ops::Range<i64>) -> (String, Cast) {
+    let mut history = trace.history();
+    let waiter = thread(&history, 1);
+    let answer = history.why(&trace.system, waiter, times).unwrap();
+    (answer.paragraphs[0][0].text.clone(), history.cast)
+}
+
+/// Thread 2 sends the packet at 7 among others that leave the machine. Then one wakes thread 1.
+fn packets(before: usize, after: usize, received: u32) -> Trace {
+    let before = repeated(before, "399 1 net_dev_queue skbaddr=#");
+    let after = repeated(after, "401 1 net_dev_queue skbaddr=#000000");
+    Trace::new(&format!(
+        "0 0 switch 0 0 1; 0 1 switch 0 0 2; 10 0 switch 1 1 0
+        {before} 400 1 net_dev_queue skbaddr=7; {after}
+        450 0 softirq 3; 451 0 net_if_receive_skb skbaddr={received}; 500 0 waking 1; 500 0 /softirq 3
+        501 0 wakeup 1; 502 0 switch 0 0 1; 600 0 switch 1 1 0"
+    ))
+}
+
+#[test]
+fn packets_that_left_the_machine_are_forgotten_without_a_word() {
+    for (received, what) in [(7, "a packet from t2/2,"), (8, "a network packet")] {
+        let (text, cast) = told(&packets(4090, 10, received), 10..502);
+        assert_eq!(text, format!("t1/1 waited 490 ns for {what}"));
+        assert!(passed(&cast).is_empty());
+    }
+}
+
+#[test]
+fn a_packet_that_loses_its_sender_is_warned_of() {
+    let trace = packets(0, 4096, 7);
+    let (text, cast) = told(&trace, 10..502);
+    assert_eq!(text, "t1/1 waited 490 ns for a network packet");
+    assert_eq!(
+        passed(&cast),
+        ["4,096 packets whose senders are remembered"]
+    );
+    let run = trace.pass(|pass| measure(pass, &Selection::default(), &[], &|_| true));
+    assert_eq!(run.unwrap().warnings, cast.limit_warnings);
+}
+
+#[test]
+fn only_a_wait_that_loses_its_release_is_warned_of() {
+    let answer = |before, after| {
+        let before = repeated(before, "19 0 semaphore_give_enter id=#");
+        let after = repeated(after, "30 0 semaphore_give_enter id=#0000");
+        let script = format!(
+            "0 0 @in thread_id=1 name=a; 5 0 semaphore_take_blocking id=8
+            10 0 @out thread_id=1 name=a; 10 0 @in thread_id=2 name=b
+            {before} 20 0 semaphore_give_enter id=8; {after}
+            40 0 @out thread_id=2 name=b; 40 0 @in thread_id=1 name=a
+            41 0 semaphore_take_exit id=8 ret=0; 50 0 @out thread_id=1 name=a"
+        );
+        let script = script.replace('@', "thread_switched_");
+        told(&Trace::by("zephyr", ("6.1.0", 13), &script), 10..20)
+    };
+    let (text, cast) = answer(1020, 10);
+    assert_eq!(text, "a/1 waited 10 ns on semaphore 0x8, woken by b/2,");
+    assert!(passed(&cast).is_empty());
+    let (text, cast) = answer(0, 1024);
+    assert_eq!(
+        text,
+        "a/1 waited 10 ns on semaphore 0x8, for something that the trace does not show"
+    );
+    assert_eq!(
+        passed(&cast),
+        ["1,024 mutexes and semaphores whose releases are remembered"]
     );
 }

@@ -53,11 +53,18 @@ impl Trace {
     }
 
     fn of(versions: (&str, u32), script: &str) -> Self {
+        Self::by("lttng-modules", versions, script)
+    }
+
+    fn by(tracer: &str, versions: (&str, u32), script: &str) -> Self {
         let (folder, steps) = (
             tempfile::tempdir().unwrap(),
             script.split([';', '\n']).map(expand),
         );
         sillage_synth::lttng::write(folder.path(), versions, &Vec::from_iter(steps).join("\n"));
+        let path = folder.path().join("metadata");
+        let metadata = std::fs::read_to_string(&path).unwrap();
+        std::fs::write(&path, metadata.replace("lttng-modules", tracer)).unwrap();
         let (recording, _) =
             sillage_open::open(&[folder.path().into()], &Default::default()).unwrap();
         Self {

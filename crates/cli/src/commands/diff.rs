@@ -233,6 +233,9 @@ impl Diff {
             report::say(Severity::Note, &format!("{}: {cause}", path.display()));
         }
         let status = reading.status.max(report::show_code_notices(&system));
+        for warning in &run.warnings {
+            report::say(Severity::Warning, &format!("{}: {warning}", path.display()));
+        }
         if run.losses > 0 {
             let places = count(run.losses as u64, "place");
             reading::say_notes(&[format!(

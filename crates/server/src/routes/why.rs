@@ -77,6 +77,7 @@ pub(super) fn answer(trace: Trace<'_>, query: &Query) -> Result<Response> {
         let [begin, end] = [it.times.start, it.times.end].map(|time| trace.relative(time));
         json!({ "track": it.thread, "begin": begin, "end": end, "state": it.state, "cause": it.cause })
     };
+    let notes = Vec::from_iter(history.cast.limit_warnings.iter().chain(&answer.notes));
     reply(json!({
         "track": thread,
         "begin": trace.relative(times.start),
@@ -84,7 +85,7 @@ pub(super) fn answer(trace: Trace<'_>, query: &Query) -> Result<Response> {
         "states": Vec::from_iter(STATES.iter().zip(answer.states).filter(|it| it.1 > 0)),
         "paragraphs": answer.all_paragraphs().map(claims).collect::<Value>(),
         "rest": answer.rest,
-        "notes": answer.notes,
+        "notes": notes,
         "path": path.iter().map(piece).collect::<Value>(),
         "is_coarse": least > 0,
     }))
