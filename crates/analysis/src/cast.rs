@@ -2,14 +2,14 @@
 
 use std::sync::OnceLock;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use sillage_system::System;
 use sillage_timeline::{Timeline, Track, TrackId, TrackKind};
 
 use crate::limits::Limit;
 use crate::names::{Name, Names};
-use crate::watch::{Lock, Subject};
+use crate::watch::{Lock, PlainFutexes, Subject};
 
 /// The same in every pass over a recording.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -30,8 +30,7 @@ pub struct Cast {
     pub limit_warnings: Vec<String>,
     pub(crate) bare: HashMap<ThreadId, Track>,
     pub(crate) names: Names,
-    /// The futexes that were waited on as no mutex is.
-    pub(crate) plain_futexes: HashSet<u64>,
+    pub(crate) plain_futexes: PlainFutexes,
     /// Whether a thread that sleeps outside any recorded call is in none.
     pub(crate) has_all_calls: bool,
     /// By track, found when first needed.
@@ -109,9 +108,16 @@ impl Cast {
     /// A thread may wait on any other futex, or on a semaphore, because it has nothing to do.
     pub(crate) fn is_mutex(&self, subject: Subject) -> bool {
         match subject {
-            Subject::Lock(Lock::Futex, address) => !self.plain_futexes.contains(&address),
+            Subject::Lock(Lock::Futex, address) => !self.plain_futexes.contains(address),
             Subject::Lock(lock, _) => lock != Lock::Semaphore,
             _ => false,
+        }
+    }
+
+    /// For the analyses that ask [`Self::is_mutex`]. That limit changes nothing in the others.
+    pub(crate) fn warn_of_futexes(&mut self) {
+        if let Some(limit) = self.plain_futexes.passed() {
+            self.warn_of(limit);
         }
     }
 

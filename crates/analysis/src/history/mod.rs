@@ -36,7 +36,9 @@ pub(crate) struct Stretches {
 impl History {
     /// Fails if its temporary file does.
     pub fn record(pass: &mut Pass<'_>) -> io::Result<Self> {
-        Self::record_with(pass, &mut [])
+        let mut history = Self::record_with(pass, &mut [])?;
+        history.cast.warn_of_futexes();
+        Ok(history)
     }
 
     pub(crate) fn record_with(

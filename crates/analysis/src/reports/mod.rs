@@ -120,10 +120,13 @@ impl Request {
             Kind::Locks => Box::new(locks::Locks::new(self, system)),
             Kind::Spans => Box::new(spans::follower(self, system)),
         };
-        let cast = match stop {
+        let mut cast = match stop {
             Some(stop) => pass.run(&mut [&mut *sums, &mut Until(stop)]),
             None => pass.run(&mut [&mut *sums]),
         };
+        if self.kind == Kind::Locks {
+            cast.warn_of_futexes();
+        }
         let mut notes = notes::lacks(&cast, system, self.kind.views());
         if matches!(self.kind, Kind::Syscalls | Kind::Io) && !system.has_linux() {
             let mut maps = (0..system.platforms.len()).filter_map(|trace| system.rtos_map(trace));

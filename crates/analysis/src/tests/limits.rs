@@ -137,3 +137,22 @@ fn only_a_wait_that_loses_its_release_is_warned_of() {
         ["1,024 mutexes and semaphores whose releases are remembered"]
     );
 }
+
+#[test]
+fn a_futex_that_is_taken_for_a_mutex_is_warned_of_where_that_matters() {
+    let trace = |last: u32| {
+        let others = repeated(1024, "1 0 futex( uaddr=# op=0 val=0");
+        Trace::new(&format!(
+            "0 0 switch 0 0 1; {others} 2 0 futex( uaddr={last} op=0 val=0; 12 0 )futex 0"
+        ))
+    };
+    let known = trace(100).report(Kind::Locks);
+    assert!(rows(&known, 0).is_empty() && passed(&known.cast).is_empty());
+
+    let (further, limit) = (trace(16), ["1,024 futexes that are known to be no mutex"]);
+    let report = further.report(Kind::Locks);
+    assert_eq!(rows(&report, 0), ["futex 0x10 | mutex | 1: 1+0 in 10"]);
+    assert_eq!(passed(&report.cast), limit);
+    assert_eq!(passed(&further.history().cast), limit);
+    assert!(passed(&further.report(Kind::Syscalls).cast).is_empty());
+}

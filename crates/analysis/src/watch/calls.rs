@@ -8,9 +8,40 @@ use sillage_system::{NO_PATH, System};
 
 use super::{Seen, Start};
 use crate::Cast;
+use crate::limits::{Limit, or_in_tests};
 use crate::names::{Name, Names};
 
-const MOST_FUTEXES: usize = 1 << 20;
+const FUTEXES: Limit = Limit {
+    most: or_in_tests(1 << 20, 1 << 10),
+    things: "futexes that are known to be no mutex",
+    consequence: "further ones are taken for mutexes, so a wait for work may count as one for a lock",
+};
+
+/// The futexes that were waited on as no mutex is.
+#[derive(Default)]
+pub struct PlainFutexes {
+    addresses: HashSet<u64>,
+    is_cut: bool,
+}
+
+impl PlainFutexes {
+    #[inline]
+    fn add(&mut self, address: u64) {
+        if self.addresses.len() < FUTEXES.most {
+            self.addresses.insert(address);
+        } else if !self.is_cut {
+            self.is_cut = !self.contains(address);
+        }
+    }
+
+    pub fn contains(&self, address: u64) -> bool {
+        self.addresses.contains(&address)
+    }
+
+    pub fn passed(&self) -> Option<Limit> {
+        self.is_cut.then_some(FUTEXES)
+    }
+}
 
 /// What a call is about.
 #[derive(
@@ -219,7 +250,7 @@ impl Step<'_> {
         &self,
         seen: &Seen<'_>,
         names: &mut Names,
-        plain_futexes: &mut HashSet<u64>,
+        plain_futexes: &mut PlainFutexes,
         open: &mut OpenCall,
     ) {
         let event = seen.event;
@@ -243,9 +274,9 @@ impl Step<'_> {
                 let arguments = arguments.each_ref().map(|it| it.as_ref()?.read(event));
                 if let Some((address, is_as_mutex)) = awaited_futex(arguments) {
                     open.subjects[0] = Subject::Lock(Lock::Futex, address);
-                    plain_futexes.extend(
-                        (!is_as_mutex && plain_futexes.len() < MOST_FUTEXES).then_some(address),
-                    );
+                    if !is_as_mutex {
+                        plain_futexes.add(address);
+                    }
                 }
             }
             Form::System(

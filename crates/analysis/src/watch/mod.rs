@@ -18,7 +18,7 @@ use crate::limits::Passed;
 use crate::names::{Name, Names};
 use crate::{Cast, ThreadId};
 use calls::Calls;
-pub(crate) use calls::{Lock, OpenCall, Subject};
+pub(crate) use calls::{Lock, OpenCall, PlainFutexes, Subject};
 use losses::Losses;
 pub(crate) use losses::Start;
 pub(crate) use requests::Requests;
@@ -130,7 +130,7 @@ pub(crate) struct Shared<'a> {
     pub names: Names,
     pub losses: Losses,
     pub passed: Passed,
-    pub plain_futexes: foldhash::HashSet<u64>,
+    pub plain_futexes: PlainFutexes,
     threads: PerThread<ThreadState>,
     bare: HashMap<ThreadId, Track>,
     /// By track and by machine, the trace.
