@@ -86,6 +86,7 @@ pub fn add_lanes(pass: &mut Pass<'_>, timeline: &mut Timeline, sink: &mut impl S
     let Lanes {
         lanes, first_track, ..
     } = spans.finish(&cast);
+    timeline.warnings.extend_from_slice(&cast.limit_warnings);
     let (mut bare, mut bare_tracks) = (Vec::<Track>::new(), HashMap::default());
     for (id, &(thread, depth, [begin, end])) in (first_track..).zip(&lanes) {
         let parent = match thread {

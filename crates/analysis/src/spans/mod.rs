@@ -11,6 +11,7 @@ use sillage_system::System;
 use sillage_timeline::{Change, State, TrackId};
 
 use crate::cast::PerThread;
+use crate::limits::{Limit, or_in_tests};
 use crate::names::{Name, Names};
 use crate::watch::{Follower, Needs, Return, Seen, Shared, Start};
 use crate::{Cast, ThreadId};
@@ -21,9 +22,18 @@ use sources::{Edge, Identity, Sources};
 pub use sources::{classes_with_spans, may_have_spans};
 
 /// Deeper than this, ends must be missing, and all that is open is given up.
-const MOST_DEPTH: usize = 1 << 14;
+const DEPTH: Limit = Limit {
+    most: 1 << 14,
+    things: "nested spans",
+    consequence: GIVEN_UP,
+};
 /// The same for spans that are matched by a key.
-const MOST_KEYED: usize = 1 << 18;
+const KEYED: Limit = Limit {
+    most: or_in_tests(1 << 18, 1 << 10),
+    things: "open spans with a key",
+    consequence: GIVEN_UP,
+};
+const GIVEN_UP: &str = "those that were open have no duration, even if their ends were recorded";
 
 pub(crate) struct Span {
     pub name: Name,
@@ -176,7 +186,8 @@ impl<L: Listener> Spans<L> {
                 .span(&open.span(None, time, duration), &shared.names);
         }
         if let Some(name) = edge.begins {
-            if self.keyed.len() >= MOST_KEYED {
+            if self.keyed.len() >= KEYED.most {
+                shared.passed.add(KEYED);
                 self.give_up_keyed(time, &shared.names);
             }
             self.keyed.insert(
@@ -246,11 +257,14 @@ impl<L: Listener> Follower for Spans<L> {
             .into_iter()
             .flatten()
             .any(|open| shared.is_broken(thread, open.start))
-            || stack.len() == MOST_DEPTH
         {
             give_up(stack, (0, now.time), |_| true, listener, &shared.names);
         }
         if let Some(name) = edge.begins {
+            if stack.len() == DEPTH.most {
+                shared.passed.add(DEPTH);
+                give_up(stack, (0, now.time), |_| true, listener, &shared.names);
+            }
             let (identity, start) = (edge.identity, now);
             // Only the depths that are drawn must be told apart.
             let taken = (stack.iter().take(2 * MOST_LANES))

@@ -3,6 +3,8 @@
 use foldhash::HashMap;
 use sillage_model::{Event, Scope};
 
+use crate::limits::{Limit, Passed, or_in_tests};
+
 /// Each event that tells of a handle: its field, those of the handle's parent and own words, and
 /// what goes before those.
 const LINKS: [(&str, &str, &str, &str, &str); 9] = [
@@ -61,7 +63,11 @@ const LINKS: [(&str, &str, &str, &str, &str); 9] = [
 const REGISTER: &str = "rclcpp_callback_register";
 /// From a callback to its node.
 const LONGEST_CHAIN: usize = 4;
-const MOST_HANDLES: usize = 1 << 18;
+const HANDLES: Limit = Limit {
+    most: or_in_tests(1 << 18, 1 << 10),
+    things: "handles of ROS 2",
+    consequence: "further callbacks lack their names, or a part of them",
+};
 
 #[derive(Default)]
 pub struct Handles(HashMap<(Option<i64>, u64), Handle>);
@@ -79,13 +85,17 @@ pub fn describes_handles(event: &str) -> bool {
 
 impl Handles {
     /// Returns the handle that it told of.
-    pub fn learn(&mut self, event: &Event<'_>, pid: Option<i64>) -> Option<u64> {
+    pub fn learn(&mut self, event: &Event<'_>, pid: Option<i64>, passed: &Passed) -> Option<u64> {
         let field = |name| event.class.field_in(Scope::Payload, name);
         let number = |name| Some(event.integer(&field(name)?)? as u64);
         let text = |name| Some(String::from_utf8_lossy(event.text(&field(name)?)?).into_owned());
         let link = LINKS.iter().find(|link| event.class.name.ends_with(link.0));
         let &(_, own, parent, words, prefix) = link.unwrap_or(&(REGISTER, "callback", "", "", ""));
-        let own = number(own).filter(|_| self.0.len() < MOST_HANDLES)?;
+        let own = number(own)?;
+        if self.0.len() >= HANDLES.most && !self.0.contains_key(&(pid, own)) {
+            passed.add(HANDLES);
+            return None;
+        }
         let handle = self.0.entry((pid, own)).or_default();
         let words = text(words).or_else(|| number(words).map(sillage_model::words::duration));
         let namespace = text("namespace").map(|it| format!("{}/", it.trim_end_matches('/')));

@@ -221,7 +221,8 @@ impl Sources {
             (Rule::Handle, _) => {
                 // An address may be used again, for another callback.
                 self.names.clear();
-                self.handles.learn(event, shared.process_of(seen));
+                self.handles
+                    .learn(event, shared.process_of(seen), &shared.passed);
                 return None;
             }
         };

@@ -156,3 +156,56 @@ fn a_futex_that_is_taken_for_a_mutex_is_warned_of_where_that_matters() {
     assert_eq!(passed(&further.history().cast), limit);
     assert!(passed(&further.report(Kind::Syscalls).cast).is_empty());
 }
+
+/// So many spans begin inside one another, and the innermost ends.
+fn nested(depth: usize) -> Trace {
+    let begun = "1 0 lttng_logger msg=B|1|f;".repeat(depth);
+    Trace::new(&format!(
+        "0 0 switch 0 0 1; {begun} 11 0 lttng_logger msg=E"
+    ))
+}
+
+#[test]
+fn a_span_at_the_greatest_depth_has_its_duration() {
+    let report = nested(16_384).report(Kind::Spans);
+    assert_eq!(rows(&report, 0), ["f | 10 ns: 1+16383 in 10"]);
+    assert!(passed(&report.cast).is_empty());
+}
+
+#[test]
+fn a_deeper_span_gives_up_those_that_are_open() {
+    let report = nested(16_385).report(Kind::Spans);
+    assert_eq!(rows(&report, 0), ["f | 10 ns: 1+16384 in 10"]);
+    assert_eq!(passed(&report.cast), ["16,384 nested spans"]);
+}
+
+#[test]
+fn too_many_open_spans_with_a_key_are_given_up() {
+    let report = |spans| {
+        let begun = repeated(spans, "1 0 lttng_logger msg=S|1|fetch|#");
+        let script = format!("0 0 switch 0 0 1; {begun} 11 0 lttng_logger msg=F|1|fetch|100");
+        Trace::new(&script).report(Kind::Spans)
+    };
+    let (within, past) = (report(1024), report(1025));
+    assert_eq!(rows(&within, 0), ["fetch | 10 ns: 1+1023 in 10"]);
+    assert!(passed(&within.cast).is_empty());
+    assert_eq!(rows(&past, 0), ["fetch | 0 ns: 0+1025 in 0"]);
+    assert_eq!(passed(&past.cast), ["1,024 open spans with a key"]);
+}
+
+#[test]
+fn a_callback_past_the_last_handle_has_only_its_address() {
+    let report = |timers| {
+        let timers = repeated(timers, "1 0 ros2:rcl_timer_init timer_handle=# period=5");
+        let script = format!(
+            "0 0 switch 0 0 1; {timers} 2 0 ros2:rclcpp_callback_register callback=16 symbol=tick
+            3 0 ros2:callback_start callback=16; 13 0 ros2:callback_end callback=16"
+        );
+        Trace::new(&script).report(Kind::Spans)
+    };
+    let (within, past) = (report(1023), report(1024));
+    assert_eq!(rows(&within, 0), ["tick | 10 ns: 1+0 in 10"]);
+    assert!(passed(&within.cast).is_empty());
+    assert_eq!(rows(&past, 0), ["callback 0x10 | 10 ns: 1+0 in 10"]);
+    assert_eq!(passed(&past.cast), ["1,024 handles of ROS 2"]);
+}
