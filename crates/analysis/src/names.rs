@@ -5,8 +5,14 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
+use crate::limits::{Limit, or_in_tests};
+
 /// What the texts may take, with their bookkeeping: some 400,000 paths.
-const MOST_BYTES: usize = 64 << 20;
+const BYTES: Limit = Limit {
+    most: or_in_tests(64 << 20, 1 << 20),
+    things: "bytes of paths and other names",
+    consequence: "further ones are all called \"others\", and cannot be chosen by name",
+};
 const OVERHEAD: usize = 80;
 
 #[derive(
@@ -23,6 +29,7 @@ pub struct Names {
     texts: Vec<Arc<str>>,
     known: HashMap<Arc<str>, Name>,
     bytes: usize,
+    is_cut: bool,
     /// Shared texts that came lately, by their addresses.
     recent: [Option<(Arc<str>, Name)>; 32],
 }
@@ -33,6 +40,7 @@ impl Default for Names {
             texts: vec!["(others, past the limit on names)".into()],
             known: HashMap::default(),
             bytes: 0,
+            is_cut: false,
             recent: Default::default(),
         }
     }
@@ -57,7 +65,8 @@ impl Names {
         if let Some(&name) = self.known.get(text) {
             return name;
         }
-        if self.bytes > MOST_BYTES {
+        if self.bytes > BYTES.most {
+            self.is_cut = true;
             Name::OTHER
         } else {
             self.add_past_limit(text)
@@ -74,6 +83,10 @@ impl Names {
         self.known.insert(Arc::clone(&text), name);
         self.texts.push(text);
         name
+    }
+
+    pub fn passed(&self) -> Option<Limit> {
+        self.is_cut.then_some(BYTES)
     }
 
     pub fn text(&self, name: Name) -> &str {

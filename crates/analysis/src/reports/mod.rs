@@ -14,12 +14,20 @@ use std::sync::atomic::AtomicBool;
 use sillage_model::words;
 use sillage_system::{NamePattern, System};
 
+use crate::limits::Limit;
 use crate::spans::Pair;
+use crate::stats::MOST_ROWS;
 pub use crate::stats::{Bar, Summary};
 use crate::watch::{Follower, Until};
 use crate::{Cast, Pass, Selection, notes};
 pub(crate) use syscalls::error_of;
 pub use table::{Cell, Column, FIGURES, Numbers, Row, Table, Worst};
+
+const ROWS: Limit = Limit {
+    most: MOST_ROWS,
+    things: "rows in a table",
+    consequence: "further ones share one row, and cannot be chosen by name",
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -157,6 +165,9 @@ impl Request {
         let of_losses = usize::from(losses.is_some());
         notes.extend(losses);
         let tables = sums.tables(&cast, system, &mut notes);
+        if tables.iter().any(|table| table.is_cut) {
+            cast.warn_of(ROWS);
+        }
         let tells_of_lack = notes.len() > of_losses;
         let main = tables.iter().filter(|table| table.by == tables[0].by);
         if let untimed @ 1.. = main.map(|table| table.whole.untimed).sum() {

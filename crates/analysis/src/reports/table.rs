@@ -24,6 +24,8 @@ pub struct Table {
     pub rows: Vec<Row>,
     /// All the rows as one, with no cells.
     pub whole: Row,
+    /// Whether keys had to share a row, even if that is not among those that were asked for.
+    pub(super) is_cut: bool,
 }
 
 /// Its key, and its heading unless only programs are given it.
@@ -132,6 +134,7 @@ impl Layout {
     ) -> Table {
         let (mut all, mut table) = (Distribution::default(), self.empty());
         for (key, tally) in tallies.rows {
+            table.is_cut |= key.is_none();
             let heading = key.map(|key| describe(key, &tally.more));
             table.add(
                 heading,
@@ -157,6 +160,7 @@ impl Layout {
             columns,
             rows: Vec::new(),
             whole: Row::default(),
+            is_cut: false,
         }
     }
 }

@@ -9,11 +9,12 @@ use foldhash::HashMap;
 use sillage_timeline::{TrackId, Transfer};
 
 use crate::ThreadId;
+use crate::limits::or_in_tests;
 use crate::watch::{Start, Subject};
 pub use distribution::{Bar, Distribution, Summary};
 
 /// Keys that come after this many share one row.
-pub const MOST_ROWS: usize = 100_000;
+pub const MOST_ROWS: usize = or_in_tests(100_000, 4000);
 
 /// One duration, and where to find it.
 #[derive(Clone, Copy, Debug)]

@@ -1,8 +1,10 @@
 //! Traces at each limit and just past it. Those that take a long trace are lowered here.
 
+use sillage_system::NamePattern;
+
 use super::{Trace, rows, thread};
 use crate::diff::measure;
-use crate::reports::Kind;
+use crate::reports::{Kind, Request};
 use crate::{Cast, Selection};
 
 /// `step` so many times, with another number from 100 on for each `#`.
@@ -208,4 +210,49 @@ fn a_callback_past_the_last_handle_has_only_its_address() {
     assert!(passed(&within.cast).is_empty());
     assert_eq!(rows(&past, 0), ["callback 0x10 | 10 ns: 1+0 in 10"]);
     assert_eq!(passed(&past.cast), ["1,024 handles of ROS 2"]);
+}
+
+#[test]
+fn further_rows_share_one_and_a_filter_does_not_hide_that() {
+    let trace = |names| {
+        let step = "1 0 lttng_logger msg=B|1|f#; 1 0 lttng_logger msg=E";
+        Trace::new(&format!("0 0 switch 0 0 1; {}", repeated(names, step)))
+    };
+    let within = trace(4000).report(Kind::Spans);
+    assert_eq!(within.tables[0].rows.len(), 4000);
+    assert!(passed(&within.cast).is_empty());
+
+    let past = trace(4002).report(Kind::Spans);
+    assert_eq!(
+        rows(&past, 0)[4000..],
+        ["(others, past the limit of 4,000 rows): 2+0 in 0"]
+    );
+    assert_eq!(passed(&past.cast), ["4,000 rows in a table"]);
+
+    // This report chooses among its rows only once they are summed.
+    let step = "1 0 contention_begin lock_addr=# flags=1; 1 0 contention_end lock_addr=#";
+    let locks = Trace::new(&format!("0 0 switch 0 0 1; {}", repeated(4001, step)));
+    let request = Request {
+        names: vec![NamePattern::new("0x1004")],
+        ..Request::new(Kind::Locks)
+    };
+    let filtered = locks.pass(|pass| request.run(pass));
+    assert!(rows(&filtered, 0).is_empty());
+    assert_eq!(passed(&filtered.cast), ["4,000 rows in a table"]);
+}
+
+#[test]
+fn further_names_share_one_row() {
+    // With their bookkeeping, 256 of these are the first to pass a mebibyte.
+    let step = format!("1 0 lttng_logger msg=B|1|#{}", "x".repeat(4020));
+    let script = format!("0 0 switch 0 0 1; {}", repeated(260, &step));
+    let report = Trace::new(&script).report(Kind::Spans);
+    assert_eq!(
+        rows(&report, 0)[0],
+        "(others, past the limit on names) | 0 ns: 0+4 in 0"
+    );
+    assert_eq!(
+        passed(&report.cast),
+        ["1,048,576 bytes of paths and other names"]
+    );
 }

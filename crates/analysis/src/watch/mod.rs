@@ -251,6 +251,7 @@ impl Pass<'_> {
             passed,
             ..
         } = watcher.shared;
+        let of_names = names.passed();
         let mut cast = Cast {
             has_all_calls: crate::notes::has_all_calls(&timeline.missing, system),
             pools: Default::default(),
@@ -260,7 +261,7 @@ impl Pass<'_> {
             names,
             plain_futexes,
         };
-        for limit in passed.into_limits() {
+        for limit in passed.into_limits().into_iter().chain(of_names) {
             cast.warn_of(limit);
         }
         cast
