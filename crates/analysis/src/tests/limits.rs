@@ -256,3 +256,23 @@ fn further_names_share_one_row() {
         ["1,048,576 bytes of paths and other names"]
     );
 }
+
+#[test]
+fn a_cause_past_the_limit_counts_only_in_what_it_is_part_of() {
+    // Running is one cause, and each long call in it is another. The last call is the longest.
+    let answer = |calls: i64| {
+        let call = |it: i64| format!("{it}00000 0 read( fd={it}; {}00000 0 )read 1;", it + 1);
+        let (others, end) = (String::from_iter((1..calls).map(call)), 200_000 * calls);
+        let trace = Trace::new(&format!(
+            "0 0 switch 0 0 1; {others} {calls}00000 0 read( fd=0; {end} 0 )read 1"
+        ));
+        let mut history = trace.history();
+        let reader = thread(&history, 1);
+        let answer = history.why(&trace.system, reader, 0..end).unwrap();
+        let totals = Vec::from_iter(answer.paragraphs[0].iter().map(|it| it.total));
+        let is_on_limit = |note: &&String| note.contains("limit of 4,000 distinct causes");
+        (totals, answer.notes.iter().filter(is_on_limit).count())
+    };
+    assert_eq!(answer(3999), (vec![799_800_000, 399_900_000], 0));
+    assert_eq!(answer(4000), (vec![800_000_000], 1));
+}

@@ -12,7 +12,7 @@ use super::Claim;
 use super::cause::Cause;
 use super::phrases::Teller;
 use super::sum::{Sum, length};
-use super::tree::{Call, Key, is_held_up};
+use super::tree::{CAUSES, Call, Key, is_held_up};
 use crate::history::{Doing, Stretch, Waker};
 use crate::{Cast, History, notes};
 
@@ -183,7 +183,7 @@ impl History {
         let mut candidates =
             Vec::from_iter(costs.iter().flat_map(|it| it.candidates(&costs, least)));
         candidates.sort_by_key(|it| Reverse(it.total));
-        let mut told = HashSet::new();
+        let (mut told, mut is_cut) = (HashSet::new(), false);
         for Candidate {
             thread,
             trouble,
@@ -205,6 +205,7 @@ impl History {
                 continue;
             }
             let tree = self.tree(thread, times.clone())?;
+            is_cut |= tree.is_cut;
             let explains = |&&top: &&usize| {
                 trouble.is_none_or(|it| it.explains(tree.nodes[top].key(), &self.cast))
             };
@@ -236,6 +237,7 @@ impl History {
             &window,
             super::LOSSES_MEAN,
         ));
+        notes.extend(is_cut.then(|| CAUSES.warning()));
         Ok((findings, notes))
     }
 }

@@ -23,7 +23,7 @@ pub use findings::Finding;
 use phrases::Teller;
 pub(crate) use phrases::request_text;
 use sum::length;
-use tree::{Key, Tree};
+use tree::{CAUSES, Key, Tree};
 use walk::Visit;
 
 /// The words for a thread's time, as `report threads` has them.
@@ -307,6 +307,7 @@ impl History {
             }));
         }
         notes.extend(notes::losses(&self.cast, system, times, LOSSES_MEAN));
+        notes.extend(tree.is_cut.then(|| CAUSES.warning()));
         notes
     }
 }

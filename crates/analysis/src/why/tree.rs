@@ -11,11 +11,15 @@ use super::sum::{Sum, length};
 use super::walk::{Cut, Step};
 use crate::Cast;
 use crate::history::{Doing, Priority, Stretch, Stretches, Waker};
+use crate::limits::{Limit, or_in_tests};
 use crate::names::Name;
 use crate::watch::Subject;
 
-/// Past this, a cause that has not been met counts only in the wait that it is inside.
-const MOST_NODES: usize = 200_000;
+pub const CAUSES: Limit = Limit {
+    most: or_in_tests(200_000, 4000),
+    things: "distinct causes in one answer",
+    consequence: "a further one counts only in the wait or the state that it is part of; ask about a shorter time",
+};
 
 pub type Call = (Name, Subject);
 type Ranked = (TrackId, Priority);
@@ -80,6 +84,8 @@ pub struct Tree {
     pub inversions: HashMap<Inversion, Sum>,
     /// The thread's own time, by [`STATES`](super::STATES).
     pub states: [u64; 5],
+    /// Whether a cause came past [`CAUSES`].
+    pub is_cut: bool,
 }
 
 impl Key {
@@ -168,6 +174,7 @@ impl Tree {
             held_off_by: HashMap::default(),
             inversions: HashMap::default(),
             states: [0; 5],
+            is_cut: false,
         }
     }
 
@@ -184,7 +191,11 @@ impl Tree {
             .map(|thread| std::mem::replace(thread, cast.pool_of(*thread)));
         let node = match self.places.get(&(parent, key)) {
             Some(&known) => known,
-            None if self.nodes.len() == MOST_NODES => return None,
+            // The root is no cause.
+            None if self.nodes.len() > CAUSES.most => {
+                self.is_cut = true;
+                return None;
+            }
             None => {
                 let new = self.nodes.len();
                 self.nodes.push(Node::default());
