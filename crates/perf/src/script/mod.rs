@@ -5,6 +5,8 @@
 
 mod output;
 mod queue;
+#[cfg(test)]
+mod tests;
 
 use std::ops::{ControlFlow, Range};
 
@@ -17,6 +19,7 @@ use crate::record::{Record, kind};
 use crate::walk::{Visitor, Walker};
 use output::{Digest, Output};
 pub use output::{Entry, entry};
+pub use queue::MOST_RUNS;
 use queue::Queue;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -140,6 +143,12 @@ impl<'a> PerfOrder<'a> {
     /// How often the time has gone backwards so far.
     pub fn late(&self) -> u64 {
         self.state.out.late
+    }
+
+    /// Whether [`MOST_RUNS`] made a record come before an earlier one. If that one only names a
+    /// thread, no sample is [late](Self::late).
+    pub fn is_disordered(&self) -> bool {
+        self.state.queue.is_disordered
     }
 
     /// Returns false at the end.

@@ -15,8 +15,8 @@ const RUN_BYTES: usize = 64 << 10;
 /// Past this many bytes, a run is dropped and read again in its turn.
 const HELD_BYTES: usize = 16 << 20;
 
-/// With so many runs waiting, all are let out.
-const MOST_RUNS: usize = 1 << 18;
+/// With so many runs waiting, all are let out. This crate's tests reach it with a small file.
+pub const MOST_RUNS: usize = if cfg!(test) { 1 << 12 } else { 1 << 18 };
 
 /// Spent runs that keep their buffers.
 const SPARE_RUNS: usize = 64;
@@ -45,6 +45,10 @@ pub struct Queue<'a> {
     held: usize,
     /// The latest time among the records that have waited together.
     pub latest: u64,
+    /// The latest time that was let out for want of room.
+    let_out: u64,
+    /// Whether a record has come since that belongs before it.
+    pub is_disordered: bool,
 }
 
 impl<'a> Queue<'a> {
@@ -58,6 +62,8 @@ impl<'a> Queue<'a> {
             open: None,
             held: 0,
             latest: 0,
+            let_out: 0,
+            is_disordered: false,
         }
     }
 
@@ -106,6 +112,11 @@ impl<'a> Queue<'a> {
         (self.runs[place].part, self.runs[place].offsets) = (part, offset..offset);
         self.added += 1;
         self.heads.push(Reverse((time, self.added, place)));
+        // A run's first record is its earliest, so the others need no test.
+        self.is_disordered |= time < self.let_out;
+        if self.is_crowded() {
+            self.let_out = self.let_out.max(self.latest).max(time);
+        }
         *self.open.insert(place)
     }
 

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use sillage_model::pipeline::Batches;
 use sillage_model::{Batch, Gap, Recording, Severity, words};
 use sillage_open::Options;
-use sillage_perf::script::{Origin, PerfOrder};
+use sillage_perf::script::{MOST_RUNS, Origin, PerfOrder};
 use sillage_render::escape::for_terminal;
 use sillage_render::perf_script::{PerfScript, Synthesis};
 use sillage_render::{TimeStyle, Times};
@@ -125,7 +125,13 @@ fn run(arguments: &Arguments, mut style: sillage_render::perf_script::Style) -> 
     let said = HashSet::<String>::from_iter(said.map(|notice| notice.to_string()));
     notices.retain(|notice| !said.contains(&notice.to_string()));
     report::show_briefly(&notices);
-    if order.late() > 0 {
+    if order.is_disordered() {
+        let message = format!(
+            "past the limit of {} runs of records that wait for their turn: samples may be out of order or have a thread's wrong name, where perf's would not; `sillage print` has them in order",
+            words::number(MOST_RUNS as u64)
+        );
+        report::say(Severity::Warning, &message);
+    } else if order.late() > 0 {
         let message = format!(
             "as in perf, the time goes backwards at {}; `sillage print` has them in order",
             words::count(order.late(), "sample")
