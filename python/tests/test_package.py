@@ -108,6 +108,18 @@ def test_a_damaged_trace_gives_its_readable_rows_a_warning_and_a_gap(damaged):
         assert "damage" in sillage_trace.open(damaged).table("gaps").to_arrow()["code"].to_pylist()
 
 
+def test_spans_past_a_limit_give_a_warning(tmp_path):
+    declarations = """env { tracer_name = "lttng-modules"; }; clock { name = c; };
+        stream { event.header := struct { integer { size = 64; align = 8; map = clock.c.value; } timestamp; };
+            event.context := struct { u64 _tid; }; };
+        event { name = lttng_logger; fields := struct { string msg; }; };"""
+    stream = (struct.pack("<QQ", 1, 1) + b"B|1|f\0") * 16_385
+    trace = sillage_trace.open(write_trace(tmp_path / "trace", declarations, stream))
+    for work in (lambda: trace.report("spans"), lambda: trace.table("spans").to_arrow()):
+        with pytest.warns(sillage_trace.TraceWarning, match="past the limit of 16,384 nested spans"):
+            work()
+
+
 def test_a_trace_of_instructions_alone_points_to_its_tables():
     trace = sillage_trace.open(FLOW)
     for count in (lambda: trace.table("events").to_arrow().num_rows, lambda: len(list(trace.events()))):

@@ -189,8 +189,9 @@ pub struct Listeners<'a> {
 }
 
 impl Listeners<'_> {
-    /// Tells them all in one pass.
-    pub fn run(self, pass: &mut Pass<'_>, stop: &AtomicBool) {
+    /// Tells them all in one pass. Returns the warnings for the limits that it went past.
+    #[must_use]
+    pub fn run(self, pass: &mut Pass<'_>, stop: &AtomicBool) -> Vec<String> {
         let mut calls = self.calls.map(|tell| Calls {
             open: HashMap::default(),
             tell,
@@ -218,5 +219,6 @@ impl Listeners<'_> {
         if let Some(spans) = spans {
             spans.finish(&cast);
         }
+        cast.limit_warnings
     }
 }

@@ -46,6 +46,16 @@ impl Writer<'_> {
         }
     }
 
+    /// Several passes may go past one limit, and the first one's warnings are in its `cast`.
+    fn warn(&mut self, warnings: Vec<String>, cast: &Cast) {
+        for warning in warnings {
+            if !cast.limit_warnings.contains(&warning) && !self.written.warnings.contains(&warning)
+            {
+                self.written.warnings.push(warning);
+            }
+        }
+    }
+
     pub fn calls(&mut self, pass: &mut Pass<'_>, cast: &Cast) {
         let (mut tracks, stop) = (HashMap::default(), self.stop.clone());
         let mut tell = |occasion: Occasion, call: Call<'_>| {
@@ -59,11 +69,12 @@ impl Writer<'_> {
                 .chain(call.path.map(|it| Argument::of_text("path", it)));
             self.case(track, occasion, call.name, arguments.collect());
         };
-        Listeners {
+        let warnings = Listeners {
             calls: Some(&mut tell),
             ..Default::default()
         }
         .run(pass, &stop);
+        self.warn(warnings, cast);
     }
 
     pub fn interrupts(&mut self, pass: &mut Pass<'_>, cast: &Cast) {
@@ -81,11 +92,12 @@ impl Writer<'_> {
             let track = self.lane(Track::top(own.machine), &name, lane);
             self.case(track, occasion, &own.name, Vec::new());
         };
-        Listeners {
+        let warnings = Listeners {
             interrupts: Some(&mut tell),
             ..Default::default()
         }
         .run(pass, &stop);
+        self.warn(warnings, cast);
     }
 
     pub fn spans(&mut self, pass: &mut Pass<'_>, cast: &Cast) {
@@ -101,11 +113,12 @@ impl Writer<'_> {
             );
             self.case(track, occasion, span.name, Vec::new());
         };
-        Listeners {
+        let warnings = Listeners {
             spans: Some(&mut tell),
             ..Default::default()
         }
         .run(pass, &stop);
+        self.warn(warnings, cast);
     }
 }
 

@@ -26,6 +26,8 @@ pub struct Writer<'a> {
 #[derive(Default)]
 pub struct Written {
     pub events: u64,
+    /// On the limits that the passes after [`Writer::threads`] went past.
+    pub warnings: Vec<String>,
     pub notes: Vec<String>,
 }
 

@@ -101,6 +101,7 @@ pub fn report(
             .map(move |row| row.json(table.columns, cast, numbers))
     }));
     let mut warnings = damage.into_warnings();
+    warnings.extend_from_slice(&cast.limit_warnings);
     // They say what to record.
     warnings.extend(report.notes.iter().filter(|_| rows.is_empty()).cloned());
     (rows.into(), warnings)

@@ -240,5 +240,6 @@ pub fn read(reading: &mut Reading<'_>) {
         transfers: transfers.as_mut().map(|it| it as _),
         spans: spans.as_mut().map(|it| it as _),
     };
-    source.pass(&mut reading.damage, |pass| listeners.run(pass, stop));
+    let warnings = source.pass(&mut reading.damage, |pass| listeners.run(pass, stop));
+    reading.damage.warnings.extend(warnings);
 }

@@ -254,6 +254,26 @@ fn the_empty_events_of_an_instruction_trace_point_to_its_tables() {
 }
 
 #[test]
+fn spans_past_a_limit_give_a_warning_and_no_damage() {
+    let warnings = |depth: usize| {
+        let begun = "1 0 lttng_logger msg=B|1|f;".repeat(depth);
+        let (source, _folder) = open(&format!(
+            "0 0 switch 0 0 1; {begun} 11 0 lttng_logger msg=E"
+        ));
+        let table = source.table("spans").unwrap();
+        let scan = table.scan(&source, None, Filter::default()).unwrap();
+        let damage = table.read(&source, &scan, &AtomicBool::new(false), &mut |_| {});
+        let damage = damage.unwrap();
+        assert!(!damage.is_any());
+        damage.into_warnings()
+    };
+    assert!(warnings(16_384).is_empty());
+    let past = warnings(16_385);
+    assert_eq!(past.len(), 1, "{past:?}");
+    assert!(past[0].starts_with("past the limit of 16,384 nested spans: "));
+}
+
+#[test]
 fn the_columns_are_as_promised() {
     // Its table shows the columns that every event's has, and how fields and contexts are named.
     let (source, _folder) = open("1 0 any_event any_field=1");

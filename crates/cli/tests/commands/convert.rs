@@ -192,3 +192,17 @@ fn a_failed_write_leaves_only_the_old_output() {
     assert_eq!(place.entries(), 1);
     assert_eq!(events(&place.1, &[]), events(trace.path(), &[]));
 }
+
+#[test]
+fn perfetto_warns_once_of_spans_past_a_limit() {
+    for (depth, warnings) in [(16_384, 0), (16_385, 1)] {
+        let (trace, place) = (tempfile::tempdir().unwrap(), Place::new());
+        let begun = "1 0 lttng_logger msg=B|1|f;".repeat(depth);
+        let script = format!("0 0 switch 0 0 1; {begun} 11 0 lttng_logger msg=E");
+        sillage_synth::lttng::write(trace.path(), ("6.1.0", 13), &script);
+        let input = trace.path().to_str().unwrap();
+        let ran = run(&["convert", input, "--to", "perfetto", "-o", &place.1]);
+        let said = ran.stderr.matches("past the limit of 16,384 nested spans");
+        assert_eq!((ran.status, said.count()), (0, warnings), "{}", ran.stderr);
+    }
+}

@@ -73,6 +73,9 @@ pub fn run(arguments: &Convert) -> Outcome {
         let message = format!("the tracer lost {losses}; the output says where");
         report::say(Severity::Warning, &message);
     }
+    for warning in &written.warnings {
+        report::say(Severity::Warning, warning);
+    }
     reading::say_notes(&written.notes);
     let message = format!(
         "wrote {} to {}: switches, wake-ups, counters' values, and the starts and ends of slices",
