@@ -123,13 +123,15 @@ impl Reader<'_> {
                 path: self.shown.into(),
                 dump: Some((dump.line, dump.bytes.start)),
             };
-            self.read_runs(&storage, &origin, dump.bytes);
+            if !self.read_runs(&storage, &origin, dump.bytes) {
+                break;
+            }
         }
         Ok(())
     }
 
-    /// A target sends a new header on each connection.
-    fn read_runs(&mut self, storage: &Storage, origin: &Origin, bytes: Range<u64>) {
+    /// A target sends a new header on each connection. Returns whether the file is within the limit on those.
+    fn read_runs(&mut self, storage: &Storage, origin: &Origin, bytes: Range<u64>) -> bool {
         let mut next = Some(bytes.start);
         while let Some(start) = next {
             if self.runs.len() == limits::RUNS {
@@ -137,20 +139,21 @@ impl Reader<'_> {
                     "not read from here: the limit is {} headers in one file",
                     limits::RUNS
                 );
-                return self.notices.push(origin.notice(
-                    Severity::Error,
-                    "over-limit",
-                    start,
-                    &message,
-                ));
+                self.notices
+                    .push(origin.notice(Severity::Error, "over-limit", start, &message));
+                return false;
             }
             match Run::open(storage, origin, start..bytes.end) {
                 Ok(run) => {
                     next = run.index.next_run;
                     self.runs.push(run);
                 }
-                Err(notice) => return self.notices.push(*notice),
+                Err(notice) => {
+                    self.notices.push(*notice);
+                    break;
+                }
             }
         }
+        true
     }
 }

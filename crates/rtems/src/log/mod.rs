@@ -73,7 +73,7 @@ pub struct Extraction<'a, W> {
 impl<W: Write> Extraction<'_, W> {
     /// Writes the bytes of all dumps, one after another.
     pub fn run(&mut self, log: impl Read) -> io::Result<()> {
-        let (mut lines, mut open, mut markers) = (Lines::new(log), None::<Open>, 0);
+        let (mut lines, mut open, mut met) = (Lines::new(log), None::<Open>, 0);
         while let Some((number, line)) = lines.next()? {
             let Some(marker) = Marker::in_line(line) else {
                 if let Some(Open { body, decoder, .. }) = &mut open {
@@ -82,6 +82,8 @@ impl<W: Write> Extraction<'_, W> {
                 }
                 continue;
             };
+            // A dump may lack either marker, and counts at the first that it has.
+            met += usize::from(open.is_none() || matches!(marker, Marker::Begin { .. }));
             match (open.take(), &marker) {
                 (Some(dump), Marker::End) => self.close(dump, number, true)?,
                 (Some(dump), _) => self.close(dump, number - 1, false)?,
@@ -91,8 +93,7 @@ impl<W: Write> Extraction<'_, W> {
                 }
                 (None, _) => {}
             }
-            markers += 1;
-            if markers > 2 * limits::RUNS {
+            if met > limits::RUNS {
                 self.say(
                     Severity::Error,
                     "over-limit",

@@ -33,6 +33,40 @@ fn the_dumps_before_the_limit_are_read() {
     assert_eq!(read.true_marks(), Vec::from_iter(1..=1000_u64));
 }
 
+fn limits_said(read: &Read) -> usize {
+    let notices = read.notices.iter();
+    notices.filter(|it| it.code == "over-limit").count()
+}
+
+#[test]
+fn dumps_without_an_end_count_towards_the_limit() {
+    let dumps = Vec::from_iter(runs(1005).iter().map(|run| {
+        let lines = lines_of(run, false);
+        lines[1..lines.len() - 1].to_vec()
+    }));
+    let lines: Vec<String> = dumps.concat();
+    let read = read(lines.join("\n").as_bytes());
+    read.says(&format!(
+        "line {}: not read from here: the limit is 1000 dumps",
+        1000 * dumps[0].len() + 1
+    ));
+    assert_eq!(limits_said(&read), 1);
+    assert_eq!(read.true_marks(), Vec::from_iter(1..=1000_u64));
+}
+
+#[test]
+fn the_limit_on_headers_is_said_once_for_all_dumps() {
+    let runs = runs(1010);
+    let lines = Vec::from_iter(
+        runs.chunks(2)
+            .flat_map(|two| lines_of(&two.concat(), false)),
+    );
+    let read = read(lines.join("\n").as_bytes());
+    read.says("not read from here: the limit is 1000 headers in one file");
+    assert_eq!(limits_said(&read), 1);
+    assert_eq!(read.true_marks(), Vec::from_iter(1..=1000_u64));
+}
+
 #[test]
 fn the_last_damaged_place_reaches_to_the_end() {
     let (mut writer, mut places) = (Writer::new(10, 1), Vec::new());
