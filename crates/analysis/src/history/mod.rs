@@ -1,6 +1,7 @@
 //! What every thread and CPU did, kept so that any moment can be looked up.
 
 mod log;
+mod packets;
 mod recorder;
 mod rules;
 mod stretch;

@@ -1,10 +1,11 @@
 //! What a CPU is doing as it wakes a thread: the thread that it runs may have no part in that.
 
 use foldhash::HashMap;
-use sillage_model::{EventClass, Field, Scope};
+use sillage_model::{EventClass, Field};
 use sillage_timeline::{Service, TrackId, Transfer, interrupt_flags, is_in_interrupt};
 
 use super::Waker;
+use super::packets::{Packet, PacketFields};
 use crate::limits::{Limit, Passed};
 use crate::recent::Recent;
 use crate::watch::{Seen, Start};
@@ -22,20 +23,18 @@ pub enum Clue {
     TimerBegins,
     TimerEnds,
     Completion,
-    /// With the address of the packet's buffer.
-    Sent(Field),
-    Received(Field),
+    Sent(PacketFields),
+    Received(PacketFields),
 }
 
 impl Clue {
     pub fn of(class: &EventClass) -> Option<Self> {
-        let buffer = || class.field_in(Scope::Payload, "skbaddr");
         Some(match class.name.rsplit(':').next()? {
             name if name.ends_with("timer_expire_entry") => Self::TimerBegins,
             name if name.ends_with("timer_expire_exit") => Self::TimerEnds,
             "block_rq_complete" => Self::Completion,
-            "net_dev_queue" => Self::Sent(buffer()?),
-            "netif_receive_skb" | "net_if_receive_skb" => Self::Received(buffer()?),
+            "net_dev_queue" => Self::Sent(PacketFields::of(class)?),
+            "netif_receive_skb" | "net_if_receive_skb" => Self::Received(PacketFields::of(class)?),
             _ => return None,
         })
     }
@@ -63,7 +62,7 @@ pub struct Wakers {
     /// By trace and CPU, the latest last. An interrupt may come in the middle of a softirq's work.
     works: HashMap<(u32, Option<u32>), Vec<Work>>,
     /// By trace and buffer.
-    senders: Recent<(u32, u64), (TrackId, i64)>,
+    senders: Recent<(u32, u64), (Packet, TrackId, i64)>,
     completed: Option<Transfer>,
     sees_timers_end: bool,
     /// By trace and CPU, the last handler or softirq to end, and when.
@@ -126,28 +125,21 @@ impl Wakers {
     }
 
     pub fn note(&mut self, clue: &Clue, seen: &Seen<'_>, passed: &Passed) {
-        let packet = |buffer| {
-            (
-                seen.start.trace,
-                seen.event.integer(buffer).unwrap_or(0) as u64,
-            )
-        };
         let waker = match clue {
             Clue::TimerBegins => Some(Waker::Timer),
             Clue::TimerEnds => None,
             // A write that is flushed completes again, with no sectors, as part of the same work.
             Clue::Completion if self.completed.is_none() && self.work(seen).is_some() => return,
             Clue::Completion => self.completed.take().map(Waker::Disk),
-            Clue::Received(buffer) => {
-                Some(Waker::Packet(self.senders.take(&packet(buffer), passed), 0))
-            }
-            Clue::Sent(buffer) => {
+            Clue::Received(fields) => Some(Waker::Packet(self.sender(fields, seen, passed), 0)),
+            Clue::Sent(fields) => {
+                let (buffer, packet) = fields.read(seen);
                 // An answer that the kernel makes by itself is the doing of whoever sent the question.
                 match self.waker(seen, true) {
                     Waker::Thread(thread, time) | Waker::Packet(Some((thread, time)), _) => {
-                        self.senders.insert(packet(buffer), (thread, time))
+                        self.senders.insert(buffer, (packet, thread, time))
                     }
-                    _ => self.senders.discard(&packet(buffer)),
+                    _ => self.senders.discard(&buffer),
                 }
                 return;
             }
@@ -164,6 +156,20 @@ impl Wakers {
             since,
             waker,
         }));
+    }
+
+    /// Who on this machine sent the packet that is being received, and when.
+    fn sender(
+        &mut self,
+        fields: &PacketFields,
+        seen: &Seen<'_>,
+        passed: &Passed,
+    ) -> Option<(TrackId, i64)> {
+        let (buffer, received) = fields.read(seen);
+        let (sent, thread, time) = self.senders.take(&buffer, passed)?;
+        let raiser = seen.scene.service().and_then(|service| service.raised?.1);
+        sent.may_arrive_as(received, raiser == Some(thread))
+            .then_some((thread, time))
     }
 
     /// The CPU goes on to something else.

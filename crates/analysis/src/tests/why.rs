@@ -121,6 +121,30 @@ fn a_packet_from_the_same_machine_leads_to_its_sender() {
 }
 
 #[test]
+fn a_packet_that_reuses_the_buffer_of_one_that_left_has_no_sender() {
+    let (local, foreign) = ("a packet from t2/2,", "a network packet");
+    let (by_sender, by_card) = ("401 1 raise 3", "440 1 irq 9; 441 1 raise 3; 442 1 /irq 9");
+    for (from, raise, to, length, what) in [
+        ("eth0", by_card, "eth0", 52, foreign),
+        ("eth0", by_card, "eth1", 1500, foreign),
+        ("lo", by_card, "lo", 52, local),
+        ("eth0", by_card, "veth1", 52, local),
+        // A veth pair whose ends have one name.
+        ("eth0", by_sender, "eth0", 52, local),
+    ] {
+        let steps = format!(
+            "400 1 net_dev_queue skbaddr=7 len=66 name={from}; {raise}; 450 1 softirq 3
+            451 1 net_if_receive_skb skbaddr=7 len={length} name={to}; 500 1 waking 1; 500 1 /softirq 3"
+        );
+        assert_eq!(
+            told(&format!("{ASLEEP}{steps}{RESUMED}"), 1, 100)[0],
+            format!("t1/1 waited 490 ns for {what}"),
+            "{steps}"
+        );
+    }
+}
+
+#[test]
 fn the_waker_is_known_from_either_event_alone() {
     for event in ["waking", "wakeup"] {
         let script = format!("{ASLEEP} 500 1 {event} 1; 502 0 switch 0 0 1; 600 0 switch 1 1 0");
