@@ -9,7 +9,9 @@ const LINE: u32 = 15;
 /// Each further line of a meaning.
 const WRAPPED_LINE: u32 = 12;
 const COLUMN: u32 = 560;
-const CHARACTER_PIXELS: f64 = 4.8;
+/// These two leave room for DejaVu Sans, which stands in for Helvetica on Linux and is wider.
+const CHARACTER_PIXELS: f64 = 5.2;
+const MEANING_START: u32 = 172;
 
 enum Line<'a> {
     Heading(&'static str),
@@ -81,7 +83,7 @@ pub fn draw(picture: &Picture<'_>, top: u32, svg: &mut Svg) -> u32 {
             };
             let height = (u32::from(height) * 12).div_ceil(100);
             let first_sentence = meaning.split_inclusive(". ").next().unwrap_or(meaning);
-            let room = (f64::from(width - 170) / CHARACTER_PIXELS) as usize;
+            let room = (f64::from(width - MEANING_START - 8) / CHARACTER_PIXELS) as usize;
             put!(
                 svg,
                 r#"<g opacity="{}"><title>{}</title>"#,
@@ -101,7 +103,7 @@ pub fn draw(picture: &Picture<'_>, top: u32, svg: &mut Svg) -> u32 {
                 put!(
                     svg,
                     r#"<text x="{}" y="{}" font-size="10" class="faint">{}</text>"#,
-                    x + 162,
+                    x + MEANING_START,
                     *y + 11,
                     escape(text, usize::MAX)
                 );
