@@ -1,4 +1,5 @@
 import _thread
+import signal
 import struct
 import subprocess
 import sys
@@ -129,6 +130,8 @@ def test_a_trace_of_instructions_alone_points_to_its_tables():
 
 @pytest.mark.parametrize("work", [lambda it: it.report("syscalls"), lambda it: it.table("syscalls").to_arrow()])
 def test_other_threads_run_and_can_interrupt(work):
+    # A shell's background job starts with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     trace = sillage_trace.open(SETS / "linux/lttng-kernel-large")
     with pytest.raises(KeyboardInterrupt):
         threading.Timer(0.02, _thread.interrupt_main).start()
