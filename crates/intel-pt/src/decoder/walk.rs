@@ -191,20 +191,31 @@ impl<S: Sink> Decoding<'_, S> {
     #[inline(always)]
     fn spend_plainly(&mut self, bits: &mut Bits) {
         let (state, graph, out) = (&mut *self.state, &*self.graph, &mut *self.out);
-        let mut at = state.at;
+        let (mut at, common) = (state.at, state.flags);
+        let mut go = |at: &mut BlockId, node: &Node, next, flags: u8| {
+            out.run(Run {
+                block: std::mem::replace(at, next),
+                next,
+                instructions: node.instructions,
+                op: node.op,
+                flags: flags | common,
+            });
+        };
         while bits.count > 0 {
             let (node, is_taken) = (graph.node(at), bits.first());
-            let (next, flags) = if node.way == Way::Conditional {
+            // Tests of `way` alone would be compiled to a table of jumps, which is slower.
+            if node.op == Op::Conditional && node.way == Way::Conditional {
                 bits.skip(1);
                 let next = select_unpredictable(is_taken, node.next[1], node.next[0]);
-                (next, Run::TIMED | (u8::from(is_taken) * Run::TAKEN))
+                let flags = Run::TIMED | (u8::from(is_taken) * Run::TAKEN);
+                go(&mut at, node, next, flags);
             } else if matches!(node.way, Way::Call | Way::Jump)
                 // Any longer way without a packet may be a loop.
                 && matches!(graph.node(node.next[1]).way, Way::Conditional | Way::Return)
             {
                 let (next, open) = direct(node);
                 state.returns.change(open.is_some().into(), &[node.next[0]]);
-                (next, Run::TAKEN)
+                go(&mut at, node, next, Run::TAKEN);
             } else if node.way == Way::Return
                 && is_taken
                 && !state.returns.is_empty()
@@ -213,17 +224,10 @@ impl<S: Sink> Decoding<'_, S> {
                 bits.skip(1);
                 let next = state.returns.latest();
                 state.returns.pop();
-                (next, Run::TIMED | Run::TAKEN)
+                go(&mut at, node, next, Run::TIMED | Run::TAKEN);
             } else {
                 break;
-            };
-            out.run(Run {
-                block: std::mem::replace(&mut at, next),
-                next,
-                instructions: node.instructions,
-                op: node.op,
-                flags: flags | state.flags,
-            });
+            }
         }
         state.at = at;
     }
