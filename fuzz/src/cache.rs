@@ -33,7 +33,7 @@ pub fn build(feed: impl FnOnce(&mut Writer) -> Timeline) -> PathBuf {
 }
 
 pub fn run(_: Vec<String>) -> u8 {
-    fs::copy(FILE, SLOT.as_path()).expect("room for a file");
+    crate::copy(FILE, SLOT.as_path());
     let Err(error) = ask_all(&open(|_| Timeline::default())) else {
         return 0;
     };

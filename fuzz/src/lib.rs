@@ -12,6 +12,7 @@ pub mod targets;
 
 use std::ffi::OsString;
 use std::fs;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use tempfile::TempDir;
@@ -86,6 +87,11 @@ impl Target {
         words.insert(1, "-j1".into());
         (command, (self.program)(words))
     }
+}
+
+/// `fs::copy` fails if libFuzzer's alarm interrupts it.
+fn copy(from: &str, to: impl AsRef<Path>) {
+    fs::write(to, fs::read(from).expect("a file to copy")).expect("room for a file");
 }
 
 fn sillage(words: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {

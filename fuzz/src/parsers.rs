@@ -43,7 +43,7 @@ pub fn run(mut words: Vec<String>) -> u8 {
     static PREPARED: Once = Once::new();
     PREPARED.call_once(|| {
         seeds::several_streams();
-        fs::copy("scripted/metadata", "several/metadata").expect("room for a file");
+        crate::copy("scripted/metadata", "several/metadata");
         // A process keeps its first entries. With none kept, no input changes what a later one does.
         sillage_catalog::add_entries(Path::new("scripted"));
     });
