@@ -20,13 +20,16 @@ pub struct Destination {
     kind: Kind,
 }
 
-/// What `--force` may replace: words for it, and whether a file in a folder is a part of one.
-pub type Kind = (&'static str, fn(&Path, &Path) -> io::Result<bool>);
+/// What `--force` may replace: words for it, and how to find a file that is no part of one.
+pub type Kind = (&'static str, FindStranger);
+
+/// Takes a folder and the files in it.
+type FindStranger = fn(&Path, Vec<PathBuf>) -> io::Result<Option<PathBuf>>;
 
 impl Destination {
     /// Fails if something is at `path` that may not be replaced.
     pub fn new(path: &Path, force: bool) -> Result<Self, Error> {
-        Self::of_kind(path, force, ("a CTF trace", is_part_of_trace))
+        Self::of_kind(path, force, ("a CTF trace", stranger_to_trace))
     }
 
     pub fn of_kind(path: &Path, force: bool, kind: Kind) -> Result<Self, Error> {
@@ -152,17 +155,32 @@ impl Destination {
 }
 
 /// A file below `folder` that is not plainly a part of such an output.
-fn stranger_in(folder: &Path, (_, is_part): Kind) -> io::Result<Option<PathBuf>> {
+fn stranger_in(folder: &Path, (_, find_stranger): Kind) -> io::Result<Option<PathBuf>> {
     let mut folders = vec![folder.to_owned()];
     while let Some(folder) = folders.pop() {
+        let mut files = Vec::new();
         for entry in fs::read_dir(&folder)? {
             let entry = entry?;
             let (path, kind) = (entry.path(), entry.file_type()?);
             if kind.is_dir() {
                 folders.push(path);
-            } else if !kind.is_file() || !is_part(&path, &folder)? {
+            } else if kind.is_file() {
+                files.push(path);
+            } else {
                 return Ok(Some(path));
             }
+        }
+        if let Some(stranger) = find_stranger(&folder, files)? {
+            return Ok(Some(stranger));
+        }
+    }
+    Ok(None)
+}
+
+fn stranger_to_trace(folder: &Path, files: Vec<PathBuf>) -> io::Result<Option<PathBuf>> {
+    for file in files {
+        if !is_part_of_trace(&file, folder)? {
+            return Ok(Some(file));
         }
     }
     Ok(None)

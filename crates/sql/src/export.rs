@@ -1,11 +1,13 @@
 //! `sillage convert --to parquet`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::mpsc::{self, SendError, SyncSender};
 use std::sync::{Arc, Mutex};
+use std::thread;
 
 use clap::Args;
 use datafusion::arrow::array::RecordBatch;
@@ -26,6 +28,8 @@ const FORMAT_VERSION: u32 = 1;
 const MANIFEST: &str = "sillage-tables.json";
 /// What the row groups that are not yet written may take, together.
 const MOST_WAITING_BYTES: usize = 96 << 20;
+/// Batches of rows between the passes and the thread that encodes them.
+const MOST_QUEUED: usize = 32;
 
 /// Write a trace's tables as Parquet files.
 #[derive(Args)]
@@ -44,10 +48,13 @@ pub struct Export {
     input: Input,
 }
 
-fn is_part_of_export(file: &Path, folder: &Path) -> io::Result<bool> {
-    let manifest = fs::read_to_string(folder.join(MANIFEST)).unwrap_or_default();
-    let name = json!(file.file_name().map(|it| it.to_string_lossy()));
-    Ok(file.ends_with(MANIFEST) || manifest.contains(&format!("\"file\": {name}")))
+fn stranger_to_export(folder: &Path, files: Vec<PathBuf>) -> io::Result<Option<PathBuf>> {
+    let manifest = fs::read(folder.join(MANIFEST)).unwrap_or_default();
+    let manifest: Value = serde_json::from_slice(&manifest).unwrap_or_default();
+    let tables = manifest["tables"].as_array().into_iter().flatten();
+    let names = tables.filter_map(|table| table["file"].as_str());
+    let own = HashSet::<_>::from_iter(names.chain([MANIFEST]).map(|name| folder.join(name)));
+    Ok(files.into_iter().find(|file| !own.contains(file)))
 }
 
 /// One table's file, which is opened only once it has to be.
@@ -165,7 +172,20 @@ impl Parts {
         all.iter().filter(|_| is_full).max_by_key(size).cloned()
     }
 
-    fn open(&self, table: &Table, path: PathBuf) -> Outlet<'_> {
+    fn encode(&self, (part, rows): (Shared, RecordBatch)) {
+        if let Err(failure) = self.add(&part, &rows) {
+            lock(&self.failure).get_or_insert(failure);
+            self.stop.store(true, Ordering::Relaxed);
+        }
+    }
+
+    /// If no thread takes from `queue`, each pass encodes its own rows.
+    fn open(
+        &self,
+        table: &Table,
+        path: PathBuf,
+        queue: SyncSender<(Shared, RecordBatch)>,
+    ) -> Outlet<'_> {
         let part = Part {
             name: table.name.clone(),
             schema: table.schema.clone(),
@@ -176,9 +196,8 @@ impl Parts {
         let part = Arc::new((Mutex::new(part), AtomicUsize::new(0)));
         lock(&self.all).push(part.clone());
         Box::new(move |rows| {
-            if let Err(failure) = self.add(&part, &rows) {
-                lock(&self.failure).get_or_insert(failure);
-                self.stop.store(true, Ordering::Relaxed);
+            if let Err(SendError(refused)) = queue.send((part.clone(), rows)) {
+                self.encode(refused);
             }
         })
     }
@@ -200,8 +219,15 @@ fn write(source: &Source, folder: &Path, jobs: usize) -> io::Result<usize> {
             (name, (place, path))
         });
     let places = HashMap::<_, _>::from_iter(places);
-    let open = |table: &Table| parts.open(table, places[&table.name].1.clone());
-    let damages = source.read_all(jobs > 1, &parts.stop, &open);
+    let damages = thread::scope(|scope| {
+        let (queue, queued) = mpsc::sync_channel(MOST_QUEUED);
+        let encode = || queued.into_iter().for_each(|rows| parts.encode(rows));
+        if let Some(encode) = (jobs > 1).then_some(encode) {
+            _ = thread::Builder::new().spawn_scoped(scope, encode);
+        }
+        let open = |table: &Table| parts.open(table, places[&table.name].1.clone(), queue.clone());
+        source.read_all(jobs > 1, &parts.stop, &open)
+    });
     damages
         .map_err(io::Error::other)?
         .into_iter()
@@ -228,7 +254,7 @@ impl Export {
         let destination = Destination::of_kind(
             &self.output,
             self.force,
-            ("an export to Parquet", is_part_of_export),
+            ("an export to Parquet", stranger_to_export),
         )
         .map_err(message)?;
         let named = (self.input.args.named_files()).chain(self.input.bare.named_files());

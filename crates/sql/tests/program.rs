@@ -214,7 +214,15 @@ fn an_export_is_whole_or_absent_and_replaces_only_its_like() {
         entries(&out)
     );
     assert!(refusal(&convert[..6]).contains("give --force"));
+    // As another tool would save the manifest.
+    std::fs::write(out.join("sillage-tables.json"), manifest.to_string()).unwrap();
     text(&convert);
+    let side_by_side = std::fs::read(out.join("events.parquet")).unwrap();
+    text(&[&convert[..], &["-j1"]].concat());
+    assert_eq!(
+        std::fs::read(out.join("events.parquet")).unwrap(),
+        side_by_side
+    );
     std::fs::copy(out.join("cpus.parquet"), out.join("mine.parquet")).unwrap();
     assert!(refusal(&convert).contains("mine.parquet is not plainly a part"));
 }
